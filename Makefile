@@ -1,0 +1,39 @@
+PYTHON ?= python3
+UV := .tools/uv/bin/uv
+BIN := .venv/bin
+
+# No target may reach a real AWS account, whatever the shell has set.
+OFFLINE := AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing AWS_ENDPOINT_URL=http://127.0.0.1:9 \
+	AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true
+
+.PHONY: demo test lint tools bench cost deploy-ministack
+
+demo: $(UV)
+	$(UV) sync --quiet --locked --inexact --no-dev --python $(PYTHON)
+	$(BIN)/careplus demo
+
+test: lint
+	$(OFFLINE) $(BIN)/pytest -n 2 --dist loadfile
+
+lint: tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: $(UV)
+	$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
+	$(BIN)/python tools/install.py
+
+bench: tools
+	$(OFFLINE) $(BIN)/python -m benchmarks $(ONLY)
+
+cost: tools
+	$(OFFLINE) $(BIN)/python -m benchmarks.cost
+
+deploy-ministack: tools
+	$(OFFLINE) $(BIN)/python -m tests.ministack
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv==0.14.0

@@ -1,0 +1,1 @@
+"""The domain: datasets, readers, rules, lake, ledger and warehouse."""

@@ -1,0 +1,1 @@
+"""From text fields to typed, judged, de-duplicated Parquet."""

@@ -1,0 +1,75 @@
+"""What both kinds of lake offer."""
+
+import random
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from careplus.exceptions import ConflictError
+
+ABSENT = ""
+_UPDATE_TRIES = 30
+
+
+@dataclass(frozen=True)
+class Stored:
+    """`etag` is opaque. `modified` is UTC in whole seconds, without a zone, like every time that we store."""
+
+    key: str
+    size: int
+    etag: str
+    modified: datetime
+
+
+class Lake(ABC):
+    """Every write is atomic: a reader sees the old object or the new one."""
+
+    is_local: bool
+
+    @abstractmethod
+    def url(self, key: str = "") -> str:
+        """A path or an s3:// address."""
+
+    @abstractmethod
+    def list(self, prefix: str) -> Iterator[Stored]:
+        """Every object below a prefix that ends in "/"."""
+
+    @abstractmethod
+    def stat(self, key: str) -> Stored | None: ...
+
+    @abstractmethod
+    def open(self, key: str, etag: str | None = None) -> BinaryIO:
+        """A forward-only stream. ConflictError if the object is gone or no longer has `etag`."""
+
+    @abstractmethod
+    def read(self, key: str) -> tuple[bytes, str] | None:
+        """A small object's content and etag."""
+
+    @abstractmethod
+    def write(self, key: str, content: bytes, *, expect: str | None = None) -> str:
+        """Returns the etag. ConflictError unless the present etag is `expect` (ABSENT: there is no object)."""
+
+    @abstractmethod
+    def upload(self, key: str, path: Path) -> Stored:
+        """Copy a file of any size in. A raw object that this replaces is kept as an earlier version."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    def update(self, key: str, change: Callable[[bytes | None], bytes | None]) -> None:
+        """Read, change and write without losing a concurrent update. `change` returns None to write nothing."""
+        for attempt in range(_UPDATE_TRIES):
+            content, etag = self.read(key) or (None, ABSENT)
+            changed = change(content)
+            if changed is None or changed == content:
+                return
+            try:
+                self.write(key, changed, expect=etag)
+                return
+            except ConflictError:
+                time.sleep(random.uniform(0, min(1.0, 0.01 * 2**attempt)))
+        raise ConflictError(f"{self.url(key)} kept changing during {_UPDATE_TRIES} tries to update it.")

@@ -1,0 +1,130 @@
+"""A lake in a folder."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
+
+from careplus.exceptions import ConflictError, LakeError
+from careplus.lake.base import ABSENT, Lake, Stored
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class FolderLake(Lake):
+    is_local = True
+
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).absolute()
+        self._scratch = self.root / ".tmp"
+
+    def url(self, key: str = "") -> str:
+        return str(self._path(key))
+
+    def lock(self, name: str) -> FileLock:
+        """The system frees it when its holder dies, so nobody ever unlocks by hand."""
+        (self.root / "control").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "control" / f"{name}.lock")
+
+    def list(self, prefix: str) -> Iterator[Stored]:
+        try:
+            with os.scandir(self._path(prefix)) as listing:
+                found = sorted(listing, key=lambda item: item.name)
+        except FileNotFoundError:
+            return
+        for item in found:
+            if item.is_dir():
+                yield from self.list(f"{prefix}{item.name}/")
+            else:
+                with suppress(FileNotFoundError):
+                    yield _stored(prefix + item.name, item.stat())
+
+    def stat(self, key: str) -> Stored | None:
+        try:
+            return _stored(key, self._path(key).stat())
+        except FileNotFoundError:
+            return None
+
+    def open(self, key: str, etag: str | None = None) -> BinaryIO:
+        try:
+            file = self._path(key).open("rb")
+        except FileNotFoundError as error:
+            raise ConflictError(f"{self.url(key)} is gone.") from error
+        if etag and _etag(os.fstat(file.fileno())) != etag:
+            file.close()
+            raise ConflictError(f"{self.url(key)} was replaced.")
+        return file
+
+    def read(self, key: str) -> tuple[bytes, str] | None:
+        try:
+            with self._path(key).open("rb") as file:
+                return file.read(), _etag(os.fstat(file.fileno()))
+        except FileNotFoundError:
+            return None
+
+    def write(self, key: str, content: bytes, *, expect: str | None = None) -> str:
+        return self._put(key, lambda draft: draft.write_bytes(content), expect).etag
+
+    def upload(self, key: str, path: Path) -> Stored:
+        return self._put(key, lambda draft: shutil.copyfile(path, draft), None)
+
+    def delete(self, key: str) -> None:
+        path = self._path(key)
+        with self.lock("write"):
+            path.unlink(missing_ok=True)
+            if "=" in path.parent.name:
+                with suppress(OSError):
+                    path.parent.rmdir()
+
+    def remove_abandoned_drafts(self) -> None:
+        for draft in self._scratch.glob("*"):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                    draft.unlink()
+
+    def _put(self, key: str, fill: Callable[[Path], object], expect: str | None) -> Stored:
+        path, draft = self._path(key), self._scratch / uuid.uuid4().hex
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        try:
+            fill(draft)
+            # The file system's own clock is too coarse to tell two quick writes apart.
+            os.utime(draft, ns=(time.time_ns(),) * 2)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            with self.lock("write"):
+                present = self.stat(key)
+                if expect is not None and expect != (present.etag if present else ABSENT):
+                    raise ConflictError(f"{path} was changed by someone else.")
+                if present and key.split("/")[1:2] == ["raw"]:
+                    self._keep_version(present)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(path)
+                return _stored(key, path.stat())
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _keep_version(self, present: Stored) -> None:
+        kept = self._path(f"versions/{present.key}/{present.modified:%Y%m%dT%H%M%S}-{present.etag}")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(self._path(present.key), kept)
+
+    def _path(self, key: str) -> Path:
+        if key.startswith("/") or ".." in key.split("/"):
+            raise LakeError(f"{key!r} points outside the lake.")
+        return self.root / key
+
+
+def _etag(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns:x}-{status.st_size:x}"
+
+
+def _stored(key: str, status: os.stat_result) -> Stored:
+    modified = datetime.fromtimestamp(int(status.st_mtime), UTC).replace(tzinfo=None)
+    return Stored(key, status.st_size, _etag(status), modified)

@@ -1,0 +1,100 @@
+"""A lake in an S3 bucket."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import botocore.session
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from careplus.exceptions import ConflictError, LakeError, SettingError
+from careplus.lake.base import ABSENT, Lake, Stored
+
+MULTIPART_BYTES = 8 * 2**20
+_GONE = ("404", "NoSuchKey")
+_CHANGED = ("PreconditionFailed", "ConditionalRequestConflict")
+
+
+class S3Lake(Lake):
+    is_local = False
+
+    def __init__(self, place: str, client: Any = None) -> None:
+        self.bucket, _, prefix = place.removeprefix("s3://").partition("/")
+        if not self.bucket:
+            raise SettingError("CAREPLUS_LAKE needs a bucket name, as in s3://my-bucket.")
+        self.prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
+        with self._explained("open", ""):
+            # botocore without boto3 starts a Lambda sooner.
+            self.client = client or botocore.session.get_session().create_client(
+                "s3", config=Config(retries={"mode": "standard"}, max_pool_connections=20)
+            )
+
+    def url(self, key: str = "") -> str:
+        return f"s3://{self.bucket}/{self.prefix}{key}"
+
+    def list(self, prefix: str) -> Iterator[Stored]:
+        with self._explained("list", prefix):
+            pages = self.client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix + prefix):
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):
+                        yield _stored(item["Key"].removeprefix(self.prefix), item["Size"], item)
+
+    def stat(self, key: str) -> Stored | None:
+        with suppress(ConflictError), self._explained("read", key):
+            head = self.client.head_object(**self._at(key))
+            return _stored(key, head["ContentLength"], head)
+        return None
+
+    def open(self, key: str, etag: str | None = None) -> BinaryIO:
+        with self._explained("read", key):
+            body: BinaryIO = self.client.get_object(**self._at(key), **({"IfMatch": etag} if etag else {}))["Body"]
+            return body
+
+    def read(self, key: str) -> tuple[bytes, str] | None:
+        with suppress(ConflictError), self._explained("read", key):
+            answer = self.client.get_object(**self._at(key))
+            return answer["Body"].read(), answer["ETag"]
+        return None
+
+    def write(self, key: str, content: bytes, *, expect: str | None = None) -> str:
+        condition = {} if expect is None else {"IfNoneMatch": "*"} if expect == ABSENT else {"IfMatch": expect}
+        with self._explained("write", key):
+            return str(self.client.put_object(**self._at(key), Body=content, **condition)["ETag"])
+
+    def upload(self, key: str, path: Path) -> Stored:
+        if path.stat().st_size < MULTIPART_BYTES:
+            self.write(key, path.read_bytes())
+        else:
+            from s3transfer.manager import TransferConfig, TransferManager
+
+            config = TransferConfig(multipart_threshold=MULTIPART_BYTES)
+            with self._explained("write", key), TransferManager(self.client, config) as transfers:
+                transfers.upload(str(path), self.bucket, self.prefix + key).result()
+        stored = self.stat(key)
+        if stored is None:
+            raise ConflictError(f"{self.url(key)} was removed as soon as it was written.")
+        return stored
+
+    def delete(self, key: str) -> None:
+        with self._explained("delete", key):
+            self.client.delete_object(**self._at(key))
+
+    def _at(self, key: str) -> dict[str, str]:
+        return {"Bucket": self.bucket, "Key": self.prefix + key}
+
+    @contextmanager
+    def _explained(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (ClientError, BotoCoreError) as error:
+            code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
+            kind = ConflictError if code in _GONE + _CHANGED else LakeError
+            raise kind(f"Cannot {verb} {self.url(key)}: {error}") from error
+
+
+def _stored(key: str, size: int, item: dict[str, Any]) -> Stored:
+    return Stored(key, size, item["ETag"], item["LastModified"].astimezone(UTC).replace(tzinfo=None, microsecond=0))

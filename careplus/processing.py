@@ -1,0 +1,165 @@
+"""Processing one raw file: claim it, clean it, replace exactly its own outputs, and record the result.
+
+`process` does it all in one process. Spark calls the same steps from different tasks:
+`claim`, `chunks`, `Judge`, then `finish`.
+"""
+
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from careplus import layout
+from careplus.cleaning.clean import check_size, judge_in_threads, settle
+from careplus.cleaning.digests import Digest, fast_digest
+from careplus.cleaning.judge import Judge, Judged
+from careplus.cleaning.outputs import LakeOutputs
+from careplus.config import Config
+from careplus.datasets import Dataset
+from careplus.exceptions import CarePlusError, FileError, SettingError
+from careplus.ledger import Entry
+from careplus.lookups import lookup_values, parents_stamp
+from careplus.raw import RawFile, find_raw
+from careplus.readers import Chunk, read_chunks
+from careplus.schema import processed_columns
+from careplus.stages import Stages
+
+LEASE = timedelta(minutes=20)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to process a file. `raw` is None when the file is gone, and its outputs must follow."""
+
+    dataset: Dataset
+    entry: Entry
+    raw: RawFile | None
+    parents: str | None
+
+
+@dataclass(frozen=True)
+class Processor:
+    stages: Stages
+    config: Config
+    hash_key: bytes | None = None
+    # Called with the new processed keys before the result is recorded; AWS registers their partitions here.
+    on_publish: Callable[[Dataset, list[str]], object] | None = None
+
+    def process(self, dataset: Dataset, name: str, lease: timedelta = LEASE) -> Entry | None:
+        """Returns the file's new entry, or None if it needed no work or another worker has it.
+
+        The entry is READY if the file should be tried again: the cause may pass, or it changed meanwhile.
+        """
+        claim = self.claim(dataset, name, lease)
+        if claim is None:
+            return None
+
+        def judged() -> Iterator[Judged]:
+            yield from judge_in_threads(self.judge(dataset), self.chunks(claim))
+
+        return self.finish(claim, judged())
+
+    def claim(
+        self, dataset: Dataset, name: str, lease: timedelta = LEASE, started_as: str | None = None
+    ) -> Claim | None:
+        """`started_as` also takes a file that `Stages.start` set aside under that worker's name."""
+        stages, worker = self.stages, started_as or uuid.uuid4().hex
+        raw = find_raw(stages.lake, dataset, name)
+
+        def take(name: str, entry: Entry | None) -> Entry | None:
+            entry = stages.observed(dataset, name, raw, entry)
+            if entry and (entry.stage == "READY" or (entry.stage, entry.worker) == ("STARTING", worker)):
+                return stages.leased(entry, "PROCESSING", worker, lease)
+            return entry
+
+        for entry in stages.ledger.change(dataset.name, [name], take):
+            if entry.worker == worker:
+                return Claim(dataset, entry, raw, parents_stamp(stages.ledger, dataset))
+        return None
+
+    def chunks(self, claim: Claim) -> Iterator[Chunk]:
+        if claim.raw:
+            check_size(claim.dataset, claim.raw.size)
+            lake = self.stages.lake
+            yield from read_chunks(claim.dataset, (lake.open(part.key, part.etag) for part in claim.raw.parts))
+
+    def judge(self, dataset: Dataset, digest: Digest = fast_digest) -> Judge:
+        hashed = [name for name, column in dataset.columns.items() if self._looks_up_hashes(column.lookup)]
+        return Judge(
+            dataset, self.hash_key, lookup_values(self.stages.ledger, self.config, dataset), tuple(hashed), digest
+        )
+
+    def finish(self, claim: Claim, judged: Iterable[Judged]) -> Entry | None:
+        """`judged` is the file's chunks in order. An error that it raises becomes the file's."""
+        stages, name = self.stages, claim.entry.source_file
+        try:
+            facts = self._publish(claim, judged)
+            outcome = self._record(
+                claim, lambda entry: stages.moved(entry, "PROCESSED" if claim.raw else "REMOVED", **facts)
+            )
+        except FileError as error:
+            cause = f"{name}: {error}"
+            outcome = self._record(
+                claim, lambda entry: stages.moved(entry, "FAILED", error=cause, parents=claim.parents)
+            )
+        except SettingError as error:
+            cause = str(error)
+            self._record(claim, lambda entry: stages.retried(stages.ready(entry), cause))
+            raise
+        except Exception as error:  # Whatever it was, it must not hold up other files or go unrecorded.
+            cause = str(error) if isinstance(error, CarePlusError) else f"{type(error).__name__}: {error}"
+            outcome = self._record(claim, lambda entry: stages.retried(entry, cause[:1000]))
+        # An event that came while we held the file was turned away.
+        return stages.notice(claim.dataset, name) or outcome
+
+    def _publish(self, claim: Claim, judged: Iterable[Judged]) -> dict[str, Any]:
+        dataset, raw, lake, began = claim.dataset, claim.raw, self.stages.lake, time.monotonic()
+        facts: dict[str, Any] = {"read": 0, "loaded": 0, "duplicates": 0, "rejected": 0, "nulled": 0, "warned": 0}
+        facts |= {"reasons": {}, "warnings": ()}
+        written = {}
+        if raw:
+            with tempfile.TemporaryDirectory() as folder:
+                with closing(LakeOutputs(Path(folder), dataset, raw, self.stages.clock())) as outputs:
+                    # Rows without a day are gathered in one file, so it is rejected whole and still no fault.
+                    all_may_be_rejected = raw.name == layout.day_name(dataset, None)
+                    facts = settle(dataset, judged, outputs, all_may_be_rejected).facts()
+                    files = outputs.finish()
+                self._check_lease(claim)
+                written = {key: lake.upload(key, path) for key, path in files.items()}
+            facts |= {"source_day": raw.day, "version": raw.version, "size": raw.size}
+        if self.on_publish:
+            self.on_publish(dataset, [key for key in written if key.startswith(layout.processed_prefix(dataset))])
+        for key in claim.entry.outputs.keys() - written.keys():
+            lake.delete(key)
+        return facts | {
+            "rules": dataset.rules_id,
+            "parents": claim.parents,
+            "revision": uuid.uuid4().hex[:16],
+            "outputs": {key: (stored.etag, stored.size) for key, stored in written.items()},
+            "columns": tuple(processed_columns(dataset)),
+            "processed_at": self.stages.clock(),
+            "seconds": round(time.monotonic() - began, 3),
+            "error": None,
+            "load_attempts": 0,
+            "load_error": None,
+        }
+
+    def _check_lease(self, claim: Claim) -> None:
+        entry = self.stages.ledger.get(claim.dataset.name, claim.entry.source_file)
+        if entry is None or entry.worker != claim.entry.worker:
+            raise CarePlusError("another worker has taken over")
+
+    def _record(self, claim: Claim, outcome: Callable[[Entry], Entry]) -> Entry | None:
+        def if_ours(name: str, entry: Entry | None) -> Entry | None:
+            return outcome(entry) if entry and entry.worker == claim.entry.worker else None
+
+        return next(iter(self.stages.ledger.change(claim.dataset.name, [claim.entry.source_file], if_ours)), None)
+
+    def _looks_up_hashes(self, lookup: str | None) -> bool:
+        parent, _, target = (lookup or "").partition(".")
+        return bool(lookup) and self.config.dataset(parent).columns[target].personal == "hash"

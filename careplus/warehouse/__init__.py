@@ -1,0 +1,1 @@
+"""The warehouse: DuckDB beside a local lake, Redshift and Athena on AWS."""

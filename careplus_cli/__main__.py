@@ -1,0 +1,3 @@
+from careplus_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The cron side: sources and date trackers."""

@@ -1,0 +1,1 @@
+"""The SQL files, installed as `careplus_sql`."""

@@ -1,0 +1,92 @@
+"""Real servers on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.places import SERVERS
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, **options):
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        try:
+            deadline = time.monotonic() + 120
+            while not _listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"{command[0]} did not start: {log.read().decode()[-2000:]}")
+                time.sleep(0.05)
+            yield
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def mysql_server():
+    """Yields the port. The user is root, with no password."""
+    with tempfile.TemporaryDirectory() as folder:
+        port = free_port()
+        mysqld = [SERVERS / "mysqld", "--no-defaults", f"--datadir={folder}/data"]
+        mysqld += ["--user=root"] if os.geteuid() == 0 else []
+        subprocess.run([*mysqld, "--initialize-insecure"], check=True, capture_output=True)
+        network = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket", "--mysqlx=OFF"]
+        with serving([*mysqld, *network, "--skip-log-bin", "--innodb-flush-log-at-trx-commit=0"], port):
+            yield port
+
+
+def run_mysql(port, script):
+    client = [
+        SERVERS / "mysql",
+        "--no-defaults",
+        "-h127.0.0.1",
+        f"-P{port}",
+        "-uroot",
+        "--default-character-set=utf8mb4",
+    ]
+    subprocess.run(client, input=script.encode(), check=True)
+
+
+@contextmanager
+def postgres_server():
+    """Yields the port. The user is postgres, with no password."""
+    with tempfile.TemporaryDirectory() as folder:
+        port, user = free_port(), {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            shutil.chown(folder, "nobody")
+            user = {"user": "nobody", "cwd": folder}
+        data = Path(folder) / "data"
+        initdb = [SERVERS / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(initdb, check=True, capture_output=True, **user)
+        command = [SERVERS / "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
+        with serving(command, port, **user):
+            while subprocess.run([SERVERS / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]).returncode == 1:
+                time.sleep(0.05)
+            yield port
+
+
+@contextmanager
+def moto_server():
+    """Yields the endpoint URL."""
+    port = free_port()
+    with serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], port):
+        yield f"http://127.0.0.1:{port}"
