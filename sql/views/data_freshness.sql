@@ -1,0 +1,12 @@
+-- Each dataset's newest raw file, when it was last processed, and how far it trails the most recent dataset.
+SELECT
+  dataset,
+  files,
+  newest_day,
+  last_processed_at,
+  DATEDIFF(day, CAST(newest_day AS DATE), CAST(MAX(newest_day) OVER () AS DATE)) AS days_behind
+FROM (
+  SELECT dataset, COUNT(*) AS files, MAX(source_day) AS newest_day, MAX(processed_at) AS last_processed_at
+  FROM source_files
+  GROUP BY dataset
+) AS newest

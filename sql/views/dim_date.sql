@@ -1,0 +1,31 @@
+-- One row per day, with no gaps, from the first ticket or log entry to the last.
+WITH ends AS (
+  SELECT MIN(created_at) AS first_time, MAX(as_of) AS last_time
+  FROM {{support_tickets}} AS tickets
+  CROSS JOIN tickets_as_of
+  UNION ALL
+  SELECT MIN("timestamp"), MAX(CASE WHEN {{has_happened("timestamp")}} THEN "timestamp" END)
+  FROM {{support_logs}} AS logs
+),
+span AS (
+  SELECT CAST(MIN(first_time) AS DATE) AS first_day, CAST(MAX(last_time) AS DATE) AS last_day FROM ends
+),
+numbered AS (
+  SELECT
+    calendar_date,
+    CAST(EXTRACT(month FROM calendar_date) AS INTEGER) AS month_number,
+    -- Engines number weekdays differently. 1 January 1601 was a Monday.
+    CAST(DATEDIFF(day, CAST('1601-01-01' AS DATE), CAST(calendar_date AS DATE)) % 7 + 1 AS INTEGER) AS weekday_number
+  FROM ({{days(span)}}) AS calendar
+)
+SELECT
+  calendar_date,
+  CAST(EXTRACT(year FROM calendar_date) AS INTEGER) AS year_number,
+  month_number,
+  SUBSTRING('JanFebMarAprMayJunJulAugSepOctNovDec', 3 * month_number - 2, 3) AS month_name,
+  CAST(DATE_TRUNC('month', calendar_date) AS DATE) AS month_start,
+  CAST(DATEADD(day, 1 - weekday_number, calendar_date) AS DATE) AS week_start,
+  weekday_number,
+  SUBSTRING('MonTueWedThuFriSatSun', 3 * weekday_number - 2, 3) AS weekday_name,
+  CASE WHEN weekday_number > 5 THEN 1 ELSE 0 END AS is_weekend
+FROM numbered

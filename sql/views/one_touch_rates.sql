@@ -1,0 +1,4 @@
+-- The share of resolved tickets that took at most one interaction, by channel.
+SELECT channel, {{ticket_counts}}, {{one_touch_measures}}
+FROM fact_tickets
+GROUP BY channel

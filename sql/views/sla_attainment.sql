@@ -1,0 +1,4 @@
+-- Tickets that met and breached their target, by priority. An overdue open ticket is a breach.
+SELECT priority, MAX(sla_target_minutes) AS target_minutes, COUNT(*) AS tickets, {{sla_measures}}
+FROM fact_tickets
+GROUP BY priority

@@ -1,0 +1,24 @@
+-- One row per ticket, with what the logs say of it.
+SELECT
+  tickets.ticket_id,
+  tickets.created_date,
+  tickets.resolution_minutes,
+  COALESCE(logged.events, 0) AS events,
+  COALESCE(logged.errors, 0) AS errors,
+  logged.mean_response_ms,
+  logged.max_response_ms,
+  CAST(
+    CASE WHEN logged.errors > 0 THEN 'With errors' WHEN logged.errors = 0 THEN 'Without errors' ELSE 'Not logged' END
+    AS VARCHAR
+  ) AS backend
+FROM fact_tickets AS tickets
+LEFT JOIN (
+  SELECT
+    ticket_id,
+    COUNT(*) AS events,
+    SUM(is_error) AS errors,
+    {{mean(response_ms)}} AS mean_response_ms,
+    MAX(response_ms) AS max_response_ms
+  FROM fact_events
+  GROUP BY ticket_id
+) AS logged ON logged.ticket_id = tickets.ticket_id
