@@ -1,0 +1,43 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from careplus.exceptions import SettingError
+from careplus_cli.ingest_options import ConfirmLoss, From, MaxDays, Through
+from careplus_cli.output import printable
+
+
+def command(
+    dataset: Annotated[str | None, typer.Argument(help="Default: every dataset whose source is set.")] = None,
+    first: From = None,
+    through: Through = None,
+    max_days: MaxDays = None,
+    confirm_loss: ConfirmLoss = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be uploaded, and stop.")] = False,
+) -> None:
+    """Copy new and changed days from the sources to raw, and list them. This is what cron runs.
+
+    Example: careplus --home /srv/careplus ingest support_tickets
+    """
+    from careplus import layout
+    from careplus.settings import load_settings
+    from careplus_cli.no_pandas import no_pandas
+    from ingestion.run import ingest
+    from ingestion.window import Window
+
+    settings = load_settings()
+    datasets = [settings.config.dataset(dataset)] if dataset else list(settings.config.datasets.values())
+    with no_pandas():
+        outcomes = ingest(settings, datasets, Window(first, through, max_days, confirm_loss, dry_run))
+    if not outcomes:
+        variables = " or ".join(dict.fromkeys(chosen.source.env for chosen in datasets if chosen.source))
+        fix = f"Set {variables} in {settings.home / '.env'}" if variables else f"Declare datasets.{dataset}.source"
+        raise SettingError(f"There is no source to ingest. {fix}.")
+    for outcome in outcomes:
+        for name in outcome.uploaded:
+            print(printable(layout.raw_prefix(settings.config.dataset(outcome.dataset)) + name))
+    for outcome in outcomes:
+        if outcome.error:
+            print(f"Error: {printable(outcome.error)}", file=sys.stderr)
+    raise typer.Exit(max(outcome.exit_code for outcome in outcomes))

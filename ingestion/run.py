@@ -1,0 +1,181 @@
+"""Bring raw up to date with each source."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from loguru import logger
+
+from careplus import layout
+from careplus.clock import Clock, utc_now
+from careplus.datasets import Dataset
+from careplus.exceptions import CarePlusError, SourceError
+from careplus.settings import Settings
+from ingestion.console import console_log, file_log, progress
+from ingestion.files import survey_files
+from ingestion.survey import Survey, Upload, stamp
+from ingestion.tracker import Tracker
+from ingestion.window import Span, Window
+
+WAIT_SECONDS = 600
+_UPLOADERS = 4
+_EVERYTHING = Window()
+
+
+@dataclass
+class Outcome:
+    """`uploaded` holds raw names. In a dry run they are the files that would have gone."""
+
+    dataset: str
+    uploaded: list[str] = field(default_factory=list)
+    error: str | None = None
+    exit_code: int = 0
+
+
+def ingest(
+    settings: Settings, datasets: Sequence[Dataset], window: Window = _EVERYTHING, *, clock: Clock = utc_now
+) -> list[Outcome]:
+    """One outcome for each dataset whose source is set. A failure is returned, not raised, and stops no other."""
+    return [_attempt(settings, dataset, window, clock().date()) for dataset in datasets if is_set(settings, dataset)]
+
+
+def is_set(settings: Settings, dataset: Dataset) -> bool:
+    return bool(dataset.source and settings.get(dataset.source.env))
+
+
+def tracker_path(settings: Settings, dataset: Dataset) -> Path:
+    return settings.state_dir / f"{dataset.name}.tracker"
+
+
+def survey_source(settings: Settings, tracker: Tracker, span: Span, scratch: Path) -> Survey:
+    source = tracker.dataset.source
+    assert source
+    if source.kind == "files":
+        return survey_files(source, settings.path(settings.get(source.env) or ""), tracker, span)
+    from ingestion.tables import survey_table  # A run of files alone is spared Arrow and SQLAlchemy.
+
+    return survey_table(settings, source, tracker, span, scratch)
+
+
+def _attempt(settings: Settings, dataset: Dataset, window: Window, today: date) -> Outcome:
+    outcome, log = Outcome(dataset.name), settings.state_dir / "logs" / f"{dataset.name}.log"
+    with console_log(dataset.name), ExitStack() as held:
+        try:
+            scratch = held.enter_context(_alone(settings, dataset))
+            held.enter_context(file_log(log))
+            _ingest(settings, dataset, window, today, scratch, outcome.uploaded)
+        except Exception as error:  # Whatever it was, the other sources still get their turn.
+            foreseen = isinstance(error, CarePlusError | OSError)
+            cause = str(error) if foreseen else f"{type(error).__name__}: {error}. The traceback is in {log}."
+            outcome.error = f"{dataset.name}: {' '.join(cause.splitlines())}"
+            outcome.exit_code = error.exit_code if isinstance(error, CarePlusError) else 1
+            logger.opt(exception=not foreseen).error(cause)
+    outcome.uploaded.sort()
+    return outcome
+
+
+@contextmanager
+def _alone(settings: Settings, dataset: Dataset) -> Iterator[Path]:
+    """Yields a scratch folder. The system frees the lock when its holder dies, and the next run clears the folder."""
+    settings.state_dir.mkdir(parents=True, exist_ok=True)
+    lock, scratch = FileLock(settings.state_dir / f"{dataset.name}.lock"), settings.state_dir / f"{dataset.name}.spool"
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        logger.info("Another run is at work. Waiting for it.")
+        try:
+            lock.acquire(timeout=WAIT_SECONDS)
+        except Timeout as error:
+            fix = "The next run will catch up. If that one hangs, end its process."
+            raise SourceError(f"Another run is still at work after {WAIT_SECONDS} seconds. {fix}") from error
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+
+
+def _ingest(settings: Settings, dataset: Dataset, window: Window, today: date, scratch: Path, done: list[str]) -> None:
+    path = tracker_path(settings, dataset)
+    tracker = Tracker.load(dataset, settings.lake, path)
+    span = tracker.span(window, today)
+    survey = survey_source(settings, tracker, span, scratch)
+    if survey.loss and not window.confirm_loss:
+        raise SourceError(survey.loss)
+
+    new_days = sorted({upload.day for upload in survey.uploads if upload.day and not upload.replaces})
+    put_off = set(new_days[window.max_days :] if window.max_days else ())
+    uploads = [upload for upload in survey.uploads if upload.replaces or upload.day not in put_off]
+    last = min(put_off) - timedelta(1) if put_off else span.last
+    _warn_of_gaps(survey, tracker, window, span.first_new, last)
+    if ahead := [day for day in survey.days if day > today + timedelta(1)]:
+        logger.warning(f"The source has data dated up to {max(ahead)}. Each day is uploaded once it has passed.")
+
+    if window.dry_run:
+        done += [upload.name for upload in uploads]
+    else:
+        try:
+            _upload_all(tracker, uploads, done)
+            if not survey.unreadable:
+                tracker.through = max(min(last, today), tracker.through or date.min)
+        finally:
+            if done or tracker.through:
+                tracker.save(path)
+    left = f" {len(put_off):,} more days are pending." if put_off else ""
+    verb = "Would upload" if window.dry_run else "Uploaded"
+    logger.info(f"{verb} {len(done):,} file{'s' * (len(done) != 1)}, through {last}.{left}")
+    if survey.unreadable:
+        others = f" So with {len(survey.unreadable) - 1} more." if survey.unreadable[1:] else ""
+        raise SourceError(f"{survey.unreadable[0]}{others} Let this user read it; the other files were uploaded.")
+
+
+def _upload_all(tracker: Tracker, uploads: list[Upload], done: list[str]) -> None:
+    def send(upload: Upload) -> None:
+        stored = tracker.lake.upload(layout.raw_prefix(tracker.dataset) + upload.name, upload.path)
+        done.append(upload.name)
+        # Of a file that changed on the way we do not know what arrived. The next run looks in the lake.
+        if upload.stamp is None or (upload.path.exists() and upload.stamp == stamp(upload.path)):
+            tracker.note(upload.name, stored, upload.content)
+        logger.debug(f"Uploaded {upload.name}, {stored.size:,} bytes.")
+
+    with (
+        progress(f"{tracker.dataset.name}: uploading", len(uploads)) as advance,
+        ThreadPoolExecutor(_UPLOADERS) as pool,
+    ):
+        # A row that moved reaches its new day before it leaves the old, so a crash in between hides nothing.
+        for shrinking in (False, True):
+            turn = sorted((upload for upload in uploads if upload.shrinks == shrinking), key=lambda upload: upload.name)
+            for _ in pool.map(send, turn):
+                advance(1)
+
+
+def _warn_of_gaps(survey: Survey, tracker: Tracker, window: Window, first: date, last: date) -> None:
+    """Of the days that this run is the first to look at."""
+    source = tracker.dataset.source
+    if source and source.snapshot:
+        return
+    if tracker.through and not window.first:
+        first = max(first, tracker.through + timedelta(1))
+    elif first == date.min:
+        if not survey.days:
+            if not survey.found:
+                logger.warning("The source has no data yet.")
+            return
+        first = min(survey.days)
+    filled = survey.days | {day for name in (*tracker.stored, *survey.found) if (day := layout.day_in(name))}
+    edges = [first.toordinal() - 1, *sorted(day.toordinal() for day in filled if first <= day <= last)]
+    gaps = [
+        " to ".join(str(date.fromordinal(day)) for day in sorted({before + 1, after - 1}))
+        for before, after in pairwise([*edges, last.toordinal() + 1])
+        if after - before > 1
+    ]
+    if gaps:
+        logger.warning(f"No data for {', '.join(gaps)}. It will be picked up if it appears later.")

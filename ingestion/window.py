@@ -1,0 +1,39 @@
+"""What one run is asked to cover."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from careplus.exceptions import SettingError
+
+
+@dataclass(frozen=True)
+class Window:
+    first: date | None = None
+    through: date | None = None
+    max_days: int | None = None
+    confirm_loss: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        if self.first and self.through and self.first > self.through:
+            raise SettingError(f"--from {self.first} is after --through {self.through}. Swap them.")
+        if self.max_days is not None and self.max_days < 1:
+            raise SettingError("--max-days must be 1 or more.")
+
+    def last(self, today: date) -> date:
+        last = self.through or today - timedelta(1)
+        if self.first and self.first > last:
+            raise SettingError(f"--from {self.first} is after yesterday, where a run ends. Give --through as well.")
+        return last
+
+
+@dataclass(frozen=True)
+class Span:
+    """The days that a run may upload. Those before `first_new` only if the lake already has them."""
+
+    first: date
+    first_new: date
+    last: date
+
+    def takes(self, day: date | None, in_lake: bool) -> bool:
+        return day is None or (self.first if in_lake else self.first_new) <= day <= self.last
