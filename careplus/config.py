@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,7 +53,7 @@ def parse_config(text: str = "") -> Config:
     for name in chosen:
         if name not in SECTIONS:
             raise mistake(name, f"there is no such section. {suggest(name, SECTIONS)}")
-    document = _merge(tomllib.loads(Path(__file__).with_name("builtin.toml").read_text(encoding="utf-8")), chosen)
+    document = _merge(tomllib.loads((files("careplus") / "builtin.toml").read_text(encoding="utf-8")), chosen)
     if not isinstance(document["datasets"], dict):
         raise mistake("datasets", "should be tables such as [datasets.sales].")
     datasets = {name: _dataset(name, table) for name, table in document["datasets"].items()}

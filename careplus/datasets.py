@@ -38,8 +38,7 @@ class Column:
     actions: dict[ColumnRule, Action] = field(default_factory=dict)
 
     def action(self, rule: ColumnRule) -> Action:
-        action = self.actions.get(rule, "reject")
-        return "reject" if action == "null" and self.required else action
+        return self.actions.get(rule, "reject")
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,10 @@ class Dataset:
             for name, column in self.columns.items()
             if column.personal != "drop"
         }
+
+    @property
+    def personal(self) -> tuple[str, ...]:
+        return tuple(name for name, column in self.columns.items() if column.personal)
 
     @cached_property
     def rules_id(self) -> str:

@@ -40,6 +40,7 @@ class Entry:
     revision: str | None = None
     outputs: dict[str, tuple[str, int]] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
+    personal: tuple[str, ...] = ()
     processed_at: datetime | None = None
     seconds: float = 0.0
     read: int = 0
@@ -65,7 +66,7 @@ class Entry:
         if values.pop("format") > FORMAT:
             raise LakeError("A newer release of CarePlus wrote this lake's ledger. Upgrade CarePlus here.")
         values |= {name: datetime.fromisoformat(values[name]) for name in _TIMES if values[name]}
-        values |= {name: tuple(values[name]) for name in ("columns", "warnings")}
+        values |= {name: tuple(values[name]) for name in ("columns", "personal", "warnings")}
         values["source_day"] = date.fromisoformat(values["source_day"])
         values["outputs"] = {key: tuple(output) for key, output in values["outputs"].items()}
         return cls(**values)

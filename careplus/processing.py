@@ -15,17 +15,19 @@ from pathlib import Path
 from typing import Any
 
 from careplus import layout
-from careplus.cleaning.clean import check_size, judge_in_threads, settle
+from careplus.cleaning.clean import judge_in_threads, settle
 from careplus.cleaning.digests import Digest, fast_digest
 from careplus.cleaning.judge import Judge, Judged
 from careplus.cleaning.outputs import LakeOutputs
+from careplus.cleaning.tally import Tally
 from careplus.config import Config
 from careplus.datasets import Dataset
 from careplus.exceptions import CarePlusError, FileError, SettingError
-from careplus.ledger import Entry
+from careplus.ledger import Entry, Stage
 from careplus.lookups import lookup_values, parents_stamp
 from careplus.raw import RawFile, find_raw
 from careplus.readers import Chunk, read_chunks
+from careplus.readers.stream import check_size
 from careplus.schema import processed_columns
 from careplus.stages import Stages
 
@@ -47,7 +49,7 @@ class Processor:
     stages: Stages
     config: Config
     hash_key: bytes | None = None
-    # Called with the new processed keys before the result is recorded; AWS registers their partitions here.
+    # Called with the new outputs' keys before the result is recorded; AWS registers their partitions here.
     on_publish: Callable[[Dataset, list[str]], object] | None = None
 
     def process(self, dataset: Dataset, name: str, lease: timedelta = LEASE) -> Entry | None:
@@ -96,17 +98,9 @@ class Processor:
 
     def finish(self, claim: Claim, judged: Iterable[Judged]) -> Entry | None:
         """`judged` is the file's chunks in order. An error that it raises becomes the file's."""
-        stages, name = self.stages, claim.entry.source_file
+        stages = self.stages
         try:
-            facts = self._publish(claim, judged)
-            outcome = self._record(
-                claim, lambda entry: stages.moved(entry, "PROCESSED" if claim.raw else "REMOVED", **facts)
-            )
-        except FileError as error:
-            cause = f"{name}: {error}"
-            outcome = self._record(
-                claim, lambda entry: stages.moved(entry, "FAILED", error=cause, parents=claim.parents)
-            )
+            stage, facts = self._outcome(claim, judged)
         except SettingError as error:
             cause = str(error)
             self._record(claim, lambda entry: stages.retried(stages.ready(entry), cause))
@@ -114,36 +108,47 @@ class Processor:
         except Exception as error:  # Whatever it was, it must not hold up other files or go unrecorded.
             cause = str(error) if isinstance(error, CarePlusError) else f"{type(error).__name__}: {error}"
             outcome = self._record(claim, lambda entry: stages.retried(entry, cause[:1000]))
+        else:
+            outcome = self._record(claim, lambda entry: stages.moved(entry, stage, **facts))
         # An event that came while we held the file was turned away.
-        return stages.notice(claim.dataset, name) or outcome
+        return stages.notice(claim.dataset, claim.entry.source_file) or outcome
 
-    def _publish(self, claim: Claim, judged: Iterable[Judged]) -> dict[str, Any]:
-        dataset, raw, lake, began = claim.dataset, claim.raw, self.stages.lake, time.monotonic()
-        facts: dict[str, Any] = {"read": 0, "loaded": 0, "duplicates": 0, "rejected": 0, "nulled": 0, "warned": 0}
-        facts |= {"reasons": {}, "warnings": ()}
-        written = {}
-        if raw:
-            with tempfile.TemporaryDirectory() as folder:
-                with closing(LakeOutputs(Path(folder), dataset, raw, self.stages.clock())) as outputs:
-                    # Rows without a day are gathered in one file, so it is rejected whole and still no fault.
-                    all_may_be_rejected = raw.name == layout.day_name(dataset, None)
-                    facts = settle(dataset, judged, outputs, all_may_be_rejected).facts()
-                    files = outputs.finish()
-                self._check_lease(claim)
-                written = {key: lake.upload(key, path) for key, path in files.items()}
-            facts |= {"source_day": raw.day, "version": raw.version, "size": raw.size}
+    def _outcome(self, claim: Claim, judged: Iterable[Judged]) -> tuple[Stage, dict[str, Any]]:
+        dataset, raw, began = claim.dataset, claim.raw, time.monotonic()
+        if raw is None:
+            return "REMOVED", self._publish(claim, Tally(), {})
+        try:
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                closing(LakeOutputs(Path(folder), dataset, raw, self.stages.clock())) as outputs,
+            ):
+                # Rows without a day are gathered in one file, so it may be rejected whole and still be no fault.
+                tally = settle(dataset, judged, outputs, raw.name == layout.day_name(dataset, None))
+                facts = self._publish(claim, tally, outputs.finish())
+        except FileError as error:
+            # Earlier output stays, unless it shows in clear what has since been declared personal.
+            exposes = claim.entry.outputs and set(dataset.personal) - set(claim.entry.personal)
+            facts = self._publish(claim, Tally(), {}) if exposes else {}
+            return "FAILED", facts | {"error": f"{raw.name}: {error}", "parents": claim.parents}
+        timing = {"seconds": round(time.monotonic() - began, 3)}
+        return "PROCESSED", facts | timing | {"source_day": raw.day, "version": raw.version, "size": raw.size}
+
+    def _publish(self, claim: Claim, tally: Tally, files: dict[str, Path]) -> dict[str, Any]:
+        dataset, lake = claim.dataset, self.stages.lake
+        self._check_lease(claim)
+        written = {key: lake.upload(key, path) for key, path in files.items()}
         if self.on_publish:
-            self.on_publish(dataset, [key for key in written if key.startswith(layout.processed_prefix(dataset))])
+            self.on_publish(dataset, list(written))
         for key in claim.entry.outputs.keys() - written.keys():
             lake.delete(key)
-        return facts | {
+        return tally.facts() | {
             "rules": dataset.rules_id,
             "parents": claim.parents,
             "revision": uuid.uuid4().hex[:16],
             "outputs": {key: (stored.etag, stored.size) for key, stored in written.items()},
             "columns": tuple(processed_columns(dataset)),
+            "personal": dataset.personal,
             "processed_at": self.stages.clock(),
-            "seconds": round(time.monotonic() - began, 3),
             "error": None,
             "load_attempts": 0,
             "load_error": None,

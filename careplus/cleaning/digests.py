@@ -1,0 +1,93 @@
+"""Telling repeats from new records by 128-bit digests, so that memory does not depend on the records' size.
+
+Among a billion different records, the chance that two share a digest is below 1 in 10^20.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from careplus.readers.records import Mask, Numbers
+
+Digest = Callable[[list[bytes]], bytes]
+_BATCH = 2**16
+
+
+def fast_digest(values: list[bytes]) -> bytes:
+    import xxhash
+
+    return b"".join(map(xxhash.xxh3_128_digest, values))
+
+
+def portable_digest(values: list[bytes]) -> bytes:
+    """For Glue, which has no xxhash."""
+    return b"".join([hashlib.sha256(value).digest()[:16] for value in values])
+
+
+def row_digests(columns: Sequence[pa.Array], digest: Digest) -> Numbers:
+    """Two 64-bit words a row. Sound text has no NUL or 0xFF byte, so those can part values and stand for NULL."""
+    rows, texts, numbers = len(columns[0]), [], []
+    for values in columns:
+        if pa.types.is_primitive(values.type):
+            numbers.append(values)
+        else:
+            texts.append((values.cast(pa.string()) if pa.types.is_decimal(values.type) else values).view(pa.binary()))
+    if numbers:
+        packed = np.zeros(
+            rows, [(f"{part}{n}", kind) for n in range(len(numbers)) for part, kind in (("v", "i8"), ("n", "?"))]
+        )
+        for index, values in enumerate(numbers):
+            values = pc.add(values, 0.0) if values.type == pa.float64() else values  # -0.0 becomes 0.0.
+            whole = values.view(pa.int64()) if values.type.bit_width == 64 else values.cast(pa.int32())
+            if values.null_count:
+                packed[f"n{index}"], whole = values.is_null().to_numpy(zero_copy_only=False), whole.fill_null(0)
+            packed[f"v{index}"] = whole.to_numpy()
+        offsets = np.arange(rows + 1, dtype=np.int32) * np.int32(packed.itemsize)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.view(np.uint8))]
+        texts.insert(0, pa.Array.from_buffers(pa.binary(), rows, buffers))
+    if len(texts) > 1 or texts[0].null_count:
+        texts = [pc.binary_join_element_wise(*texts, b"\0", null_handling="replace", null_replacement=b"\xff")]
+    return np.frombuffer(digest(texts[0].to_numpy(zero_copy_only=False).tolist()), np.uint64).reshape(rows, 2)
+
+
+class Seen:
+    """A set of digests at about 30 bytes each: a hash table with linear probing, filled a batch at a time."""
+
+    def __init__(self, expected: int = 0) -> None:
+        self._digests = np.zeros((2, expected + 1), np.uint64)  # Number 0 marks an empty slot.
+        self._slots = np.zeros(1 << (2 * expected).bit_length(), np.uint32)
+        self._count = 1
+
+    def add(self, digests: Numbers) -> Mask:
+        """Which of them are new: in no earlier call, and not earlier in this one."""
+        start, end = self._count, self._count + len(digests)
+        if end > self._digests.shape[1]:
+            grown = np.zeros((2, 2 * end), np.uint64)
+            grown[:, :start] = self._digests[:, :start]
+            self._digests = grown
+        if 2 * end > len(self._slots):
+            self._slots = np.zeros(1 << (2 * end).bit_length() + 2 * (end < 2**21), np.uint32)
+            self._insert(1, start)
+        self._digests[:, start:end], self._count = digests.T, end
+        return self._insert(start, end)
+
+    def _insert(self, start: int, end: int) -> Mask:
+        slots, (low, high), wrap = self._slots, self._digests, len(self._slots) - 1
+        new = np.ones(end - start, bool)
+        for first in range(start, end, _BATCH):
+            # Backwards, because when several take one slot the last write stays, and it must be the earliest.
+            numbers = np.arange(min(first + _BATCH, end) - 1, first - 1, -1)
+            places = low.take(numbers).view(np.int64) & wrap
+            while len(numbers):
+                free = slots.take(places) == 0
+                slots[places[free]] = numbers[free]
+                holders = slots.take(places)
+                lost = holders != numbers
+                numbers, places, holders = numbers[lost], places[lost], holders[lost]
+                repeat = (low.take(holders) == low.take(numbers)) & (high.take(holders) == high.take(numbers))
+                new[numbers[repeat] - start] = False
+                numbers, places = numbers[~repeat], (places[~repeat] + 1) & wrap
+        return new

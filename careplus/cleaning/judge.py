@@ -1,0 +1,171 @@
+"""Judge a chunk: parse it, type it, apply the rules. It needs nothing from other chunks, so it runs anywhere."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from careplus.cleaning.digests import Digest, fast_digest, row_digests
+from careplus.cleaning.findings import Breach, Findings, describe, findings
+from careplus.cleaning.personal import hashed, masked
+from careplus.cleaning.rules import broken_comparison, broken_rules, not_among
+from careplus.cleaning.text import damaged, storable, tidy, without
+from careplus.cleaning.values import convert
+from careplus.datasets import Action, Column, Dataset
+from careplus.readers import Chunk, Records, parse
+from careplus.readers.records import Mask, Numbers, as_mask
+
+_WITHHELD = "(withheld, as it may hold personal data; see this line of the raw file)"
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A row for every record that is not malformed. `identities` are equal for duplicates."""
+
+    rows: pa.RecordBatch
+    lines: Numbers
+    rejected: Mask
+    identities: Numbers
+    keys: Numbers | None
+    findings: list[Findings]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`lookups` holds the known values by column. For those in `hashed_lookups`, it holds their hashes."""
+
+    dataset: Dataset
+    hash_key: bytes | None = field(default=None, repr=False)
+    lookups: dict[str, pa.Array] = field(default_factory=dict, repr=False)
+    hashed_lookups: tuple[str, ...] = ()
+    digest: Digest = fast_digest
+
+    def __call__(self, chunk: Chunk) -> Judged:
+        dataset, records = self.dataset, parse(self.dataset, chunk)
+        verdicts = _Verdicts(len(records.spans))
+        values = {name: self._typed(name, column, records, verdicts) for name, column in dataset.columns.items()}
+        # Before any rule nulls a value, so that different faults are not taken for duplicates.
+        unread = reduce(
+            lambda a, b: pc.binary_join_element_wise(a, b, b""), verdicts.unread, pa.repeat(b"", verdicts.count)
+        )
+        identities = row_digests([*values.values(), unread, *records.extra], self.digest)
+
+        for name, column in dataset.columns.items():
+            values[name] = self._checked(name, column, values[name], verdicts)
+        for rule in dataset.compare:
+            action = self._action(rule.left, rule.action)
+            broken = broken_comparison(rule, values[rule.left], values[rule.right])
+            reason = f"{rule.left} {rule.op} {rule.right} does not hold."
+            if verdicts.note(Breach("compare", rule.left, action, reason), broken) and action == "null":
+                values[rule.left] = without(values[rule.left], broken)
+
+        stored = {name: self._stored(dataset.columns[name], values[name]) for name in dataset.stored_columns}
+        return Judged(
+            rows=pa.record_batch(stored),
+            lines=records.spans.lines,
+            rejected=verdicts.rejected,
+            identities=identities,
+            keys=row_digests([stored[name] for name in dataset.key], self.digest) if dataset.key else None,
+            findings=self._findings(chunk, records, stored, verdicts),
+            warnings=records.warnings,
+        )
+
+    def _typed(self, name: str, column: Column, records: Records, verdicts: "_Verdicts") -> pa.Array:
+        dataset = self.dataset
+        source = text = records.fields.get(name) or pa.nulls(verdicts.count, pa.string())
+        unread = damaged(text)
+        if unread is not None:
+            reason = f"{name} is not {dataset.encoding} text, or holds a NUL. Set datasets.{dataset.name}.encoding."
+            verdicts.note(Breach("encoding", name, "reject", reason), unread)
+            text = without(text, unread)
+        if name not in records.verbatim:
+            text = tidy(text)
+        typed = convert(dataset, column, text, records.point_may_group_digits)
+        for reason, mask in typed.unreadable.items():
+            # Text that is not of the type cannot be kept, so to warn of it is to null it.
+            action = self._action(name, "null" if column.action("type") == "warn" else column.action("type"))
+            verdicts.note(Breach("type", name, action, f"{name} {reason}"), mask)
+            unread = mask if unread is None else unread | mask
+        if unread is not None:
+            labelled = pc.binary_join_element_wise(f"{name}=".encode(), source.view(pa.binary()), b"")
+            verdicts.unread.append(pc.if_else(unread, labelled, b""))
+        if column.required or name in dataset.key:
+            missing = typed.values.is_null()
+            missing = pc.or_kleene(missing, pc.equal(text, "")) if name in records.verbatim else missing
+            action = self._action(name, column.action("required"))
+            verdicts.note(Breach("required", name, action, f"{name} is required and is empty."), as_mask(missing))
+        return typed.values
+
+    def _checked(self, name: str, column: Column, values: pa.Array, verdicts: "_Verdicts") -> pa.Array:
+        broken = list(broken_rules(column, values))
+        if name in self.lookups:
+            sought = hashed(values, self.hash_key) if name in self.hashed_lookups else values
+            broken.append(("lookup", not_among(sought, self.lookups[name]), f"is not in {column.lookup}."))
+        nulled = np.zeros(verdicts.count, bool)
+        for rule, mask, reason in broken:
+            action = self._action(name, column.action(rule))
+            if verdicts.note(Breach(rule, name, action, f"{name} {reason}"), mask & ~nulled):
+                if action == "null":
+                    nulled |= mask
+                elif rule == "length":
+                    values = storable(values, column.max_bytes)
+        return without(values, nulled) if nulled.any() else values
+
+    def _action(self, name: str, action: Action) -> Action:
+        needed = self.dataset.columns[name].required or name in self.dataset.key
+        return "reject" if action == "null" and needed else action
+
+    def _stored(self, column: Column, values: pa.Array) -> pa.Array:
+        if column.personal:
+            return masked(values) if column.personal == "mask" else hashed(values, self.hash_key)
+        if column.type == "timestamp":
+            # Athena reads milliseconds, and finer values can fail its queries.
+            micros = values.view(pa.int64()).fill_null(0).to_numpy()
+            if (micros // 1000 * 1000 != micros).any():
+                return pc.floor_temporal(values, unit="millisecond")
+        return values
+
+    def _findings(
+        self, chunk: Chunk, records: Records, stored: dict[str, pa.Array], verdicts: "_Verdicts"
+    ) -> list[Findings]:
+        columns = self.dataset.columns
+        is_personal = bool(self.dataset.personal)
+        found = []
+        for breach, mask in verdicts.breaches:
+            rows = np.flatnonzero(mask if breach.action in ("reject", "fail") else mask & ~verdicts.rejected)
+            if not len(rows):
+                continue
+            if is_personal:
+                shown = {name: stored[name] if columns[name].personal else records.fields.get(name) for name in stored}
+                text = describe({name: values.take(rows) for name, values in shown.items() if values is not None})
+            else:
+                text = records.spans[rows].text(chunk.data)
+            found.append(findings(breach, rows, records.spans.lines[rows], text))
+        if malformed := records.malformed:
+            text = pa.repeat(_WITHHELD, len(malformed)) if is_personal else malformed.text(chunk.data)
+            found.append(
+                findings(Breach("malformed", None, "reject", records.malformed_reason), None, malformed.lines, text)
+            )
+        return found
+
+
+class _Verdicts:
+    """What the rules have found in a chunk so far."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.rejected = np.zeros(count, bool)
+        self.breaches: list[tuple[Breach, Mask]] = []
+        self.unread: list[pa.Array] = []
+
+    def note(self, breach: Breach, mask: Mask) -> bool:
+        """Whether any record breaks the rule. A record is rejected once, for the first rule that it breaks."""
+        if not mask.any():
+            return False
+        self.breaches.append((breach, mask & ~self.rejected if breach.action == "reject" else mask))
+        if breach.action == "reject":
+            self.rejected |= mask
+        return True

@@ -1,0 +1,63 @@
+"""Parquet as Athena and Redshift both read it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_GROUP_BYTES = 16 * 2**20
+_SAMPLE = 2048
+
+
+class ParquetFile:
+    """Gathers batches into row groups. The file appears with the first group, or on `close`."""
+
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
+        self.path, self.schema, self.rows = path, schema, 0
+        self._writer: pq.ParquetWriter | None = None
+        self._batches: list[pa.RecordBatch] = []
+        self._bytes = 0
+
+    def add(self, columns: Mapping[str, object], rows: int) -> None:
+        """A value that is not an array stands for every row."""
+        arrays = [columns[field.name] for field in self.schema]
+        for index, field in enumerate(self.schema):
+            if not isinstance(arrays[index], pa.Array):
+                arrays[index] = pa.repeat(pa.scalar(arrays[index], field.type), rows)
+        self._batches.append(pa.record_batch(arrays, schema=self.schema))
+        self.rows += rows
+        self._bytes += self._batches[-1].get_total_buffer_size()
+        if self._bytes >= _GROUP_BYTES:
+            self._flush()
+
+    def close(self) -> None:
+        self._flush().close()
+
+    def abandon(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+    def _flush(self) -> pq.ParquetWriter:
+        table = pa.Table.from_batches(self._batches, self.schema)
+        self._batches, self._bytes = [], 0
+        if self._writer is None:
+            self._writer = pq.ParquetWriter(
+                self.path,
+                self.schema,
+                version="1.0",  # The only one that Redshift promises to read.
+                compression="snappy",
+                use_dictionary=_repetitive(table),
+                write_statistics=[field.name for field in self.schema if field.type != pa.string()],
+            )
+        if len(table):
+            self._writer.write_table(table)
+        return self._writer
+
+
+def _repetitive(table: pa.Table) -> list[str]:
+    """A dictionary costs time on every value, and saves nothing where most are different."""
+    if len(table) < _SAMPLE:
+        return []
+    sample = table.slice(0, _SAMPLE)
+    return [name for name in sample.column_names if len(sample[name].unique()) * 8 <= _SAMPLE]

@@ -1,0 +1,30 @@
+"""Personal values, masked or hashed."""
+
+import hmac
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from careplus.exceptions import SettingError
+
+MIN_KEY_BYTES = 16
+_SHOWN, _SHORTEST_TO_SHOW = 4, 12
+
+
+def masked(values: pa.Array) -> pa.Array:
+    """Four stars, then the last four characters if the value is long enough that they give little away."""
+    text = values.cast(pa.string())
+    ending = pc.if_else(pc.less(pc.utf8_length(text), _SHORTEST_TO_SHOW), "", pc.utf8_slice_codeunits(text, -_SHOWN))
+    return pc.binary_join_element_wise("****", ending, "")
+
+
+def hashed(values: pa.Array, key: bytes | None) -> pa.Array:
+    """HMAC-SHA-256 in hexadecimal: equal values still join, and none can be guessed without the key."""
+    if not key or len(key) < MIN_KEY_BYTES:
+        raise SettingError(
+            f'A column is declared personal = "hash". Set CAREPLUS_HASH_KEY to a secret of {MIN_KEY_BYTES} characters '
+            "or more, such as the output of: openssl rand -hex 32"
+        )
+    encoded = values.cast(pa.string()).view(pa.binary()).dictionary_encode()
+    digests = [hmac.digest(key, value, "sha256").hex() for value in encoded.dictionary.to_pylist()]
+    return pa.array(digests, pa.string()).take(encoded.indices)

@@ -1,0 +1,59 @@
+"""The rules on values. Each yields the rows that break it, with a reason that quotes no value."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from careplus.cleaning.text import longer_than
+from careplus.datasets import Bound, Column, ColumnRule, Comparison
+from careplus.readers.records import Mask, as_mask
+
+_OPERATORS = {"<": "less", "<=": "less_equal", "=": "equal", "!=": "not_equal", ">=": "greater_equal", ">": "greater"}
+
+
+def broken_rules(column: Column, values: pa.Array) -> Iterator[tuple[ColumnRule, Mask, str]]:
+    """NULL breaks none of these."""
+    if column.type == "string":
+        yield "length", longer_than(values, column.max_bytes), f"is longer than max_bytes, {column.max_bytes}."
+    if column.min is not None:
+        yield "range", _compare("<", values, _scalar(column, column.min)), f"is below the minimum, {column.min}."
+    if column.max is not None:
+        yield "range", _compare(">", values, _scalar(column, column.max)), f"is above the maximum, {column.max}."
+    if column.pattern:
+        fits = pc.match_substring_regex(values, f"^(?:{column.pattern})$")
+        yield "pattern", as_mask(pc.invert(fits)), "does not match its pattern."
+    if column.allowed:
+        listed = ", ".join(column.allowed)
+        yield "allowed", not_among(values, pa.array(column.allowed)), f"is not one of {listed[:200]}."
+
+
+def not_among(values: pa.Array, known: pa.Array) -> Mask:
+    if pa.types.is_decimal(values.type):
+        values, known = (each.cast(pa.decimal256(76, 37)) for each in (values, known))
+    return as_mask(pc.and_not(values.is_valid(), pc.is_in(values, known)))
+
+
+def broken_comparison(rule: Comparison, left: pa.Array, right: pa.Array) -> Mask:
+    return ~_compare(rule.op, left, right) & as_mask(pc.and_(left.is_valid(), right.is_valid()))
+
+
+def _compare(operator: str, left: pa.Array, right: pa.Array | pa.Scalar) -> Mask:
+    # Arrow's own promotion raises on a whole number that a float cannot hold, or on decimals past 38 digits.
+    kinds = (left.type, right.type)
+    if left.type != right.type and not pa.types.is_temporal(left.type):
+        common = pa.float64() if pa.float64() in kinds else pa.decimal256(76, 37)
+        left, right = left.cast(common, safe=False), right.cast(common, safe=False)
+    return as_mask(pc.call_function(_OPERATORS[operator], [left, right]))
+
+
+def _scalar(column: Column, bound: Bound) -> pa.Scalar:
+    if isinstance(bound, datetime):
+        return pa.scalar(bound).cast(pa.timestamp("us"))
+    if isinstance(bound, date):
+        return pa.scalar(datetime.combine(bound, time()))
+    return pa.scalar(
+        Decimal(str(bound)) if column.type == "decimal" else float(bound) if column.type == "float" else bound
+    )

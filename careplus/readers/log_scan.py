@@ -1,0 +1,91 @@
+"""Find the entries that follow a template to the letter, with array arithmetic instead of a regular expression.
+
+One pass finds all white space. In such an entry the n-th white space of a line is always part of the same
+literal, which gives every literal's position at once. The literals are then compared eight bytes at a time.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from careplus.datasets import Dataset
+from careplus.readers.log_grammar import Grammar
+from careplus.readers.records import LF, SPACE, Mask, Numbers, Spans, line_spans
+
+_WORD = 8
+
+
+@dataclass(frozen=True)
+class Scan:
+    """`firsts` indexes the line on which each entry starts. `fields` holds byte ranges."""
+
+    lines: Spans
+    firsts: Numbers
+    fields: dict[str, tuple[Numbers, Numbers]]
+
+
+def has_text(data: bytes, positions: Numbers, text: bytes) -> Mask:
+    """May answer no within the last few bytes of `data`; what is missed there takes the general path."""
+    found = (positions >= 0) & (positions <= len(data) - max(len(text), _WORD))
+    if not text:
+        return np.ones(len(positions), bool)
+    if not found.any():
+        return found
+    words = np.ndarray((len(data) - _WORD + 1,), "<u8", data, strides=(1,))
+    positions = positions * found
+    if len(text) < _WORD:
+        found &= words[positions] & np.uint64(2 ** (8 * len(text)) - 1) == int.from_bytes(text, "little")
+    for skip in {min(skip, len(text) - _WORD) for skip in range(0, len(text), _WORD) if len(text) >= _WORD}:
+        found &= words[skip:][positions] == int.from_bytes(text[skip : skip + _WORD], "little")
+    return found
+
+
+def scan(dataset: Dataset, grammar: Grammar, data: bytes, first_line: int) -> Scan:
+    octets = np.frombuffer(data, np.uint8)
+    blanks = np.flatnonzero(octets <= SPACE)
+    line_breaks = np.flatnonzero(octets.take(blanks) == LF)
+    lines = line_spans(data, first_line, blanks.take(line_breaks))
+    first_blanks = np.concatenate(([0], line_breaks + 1))
+
+    # The line with the longest opening text tells cheaply where entries may be.
+    height = len(grammar.lines)
+    landmark = max(range(height), key=lambda number: len(grammar.lines[number].literals[0]))
+    possible = lines.starts[landmark : landmark + max(0, len(lines) - height + 1)]
+    firsts = np.flatnonzero(has_text(data, possible, grammar.lines[landmark].literals[0].encode()[:_WORD]))
+
+    exact = np.ones(len(firsts), bool)
+    fields = {}
+    for number, line in enumerate(grammar.lines):
+        literals = [literal.encode() for literal in line.literals]
+        here = firsts + number
+        start, end = lines.starts.take(here), lines.ends.take(here)
+        places = [start]
+        blank = literals[0].count(b" ")
+        for name, literal in zip(line.fields, literals[1:-1], strict=False):
+            blank += name in dataset.columns and dataset.columns[name].type == "timestamp"
+            places.append(blanks.take(first_blanks.take(here) + blank, mode="clip") - literal.find(b" "))
+            exact &= b" " in literal
+            blank += literal.count(b" ")
+        if line.fields:
+            places.append(end - len(literals[-1]))
+        else:
+            exact &= end - start == len(literals[0])
+        for place, literal in zip(places, literals, strict=True):
+            if literal:
+                exact &= has_text(data, place, literal)
+        for name, literal, (before, after) in zip(line.fields, literals, pairwise(places), strict=False):
+            fields[name] = (before + len(literal), after)
+            exact &= fields[name][0] <= after
+    exact[1:] &= ~_overlaps_previous(firsts, exact, height)
+    if exact.all():
+        return Scan(lines, firsts, fields)
+    keep = np.flatnonzero(exact)
+    return Scan(lines, firsts[keep], {name: (starts[keep], ends[keep]) for name, (starts, ends) in fields.items()})
+
+
+def _overlaps_previous(firsts: Numbers, exact: Mask, height: int) -> Mask:
+    """Only a template whose lines look alike can match twice over the same line."""
+    latest = np.maximum.accumulate(np.where(exact, firsts, -height))
+    overlaps: Mask = firsts[1:] - latest[:-1] < height
+    return overlaps

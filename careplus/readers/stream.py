@@ -1,0 +1,76 @@
+"""From a stored file to chunks of whole records, in bounded memory."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from careplus.datasets import MB, Dataset
+from careplus.exceptions import FileError
+from careplus.readers.records import LF, MAX_RECORD_BYTES, Chunk, too_long
+
+BLOCK_BYTES = 4 * 2**20
+_GZIP = b"\x1f\x8b"
+
+
+def check_size(dataset: Dataset, size: int) -> None:
+    if size > dataset.max_file_mb * MB:
+        raise FileError(
+            f"is over the limit of {dataset.max_file_mb:,} MB for one file. "
+            f"Split it, or raise datasets.{dataset.name}.max_file_mb."
+        )
+
+
+def read_blocks(dataset: Dataset, streams: Iterable[BinaryIO], block_bytes: int) -> Iterator[bytes]:
+    """The streams' content in UTF-8, each ending with a line break."""
+    size = 0
+    for stream in streams:
+        block = b"\n"
+        with stream:
+            try:
+                for block in _utf8_blocks(stream, dataset.encoding, block_bytes):
+                    size += len(block)
+                    check_size(dataset, size)
+                    yield block
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise FileError(f"is a damaged gzip file ({error}). Send it again.") from error
+            except UnicodeError as error:
+                raise FileError(f"is not {dataset.encoding} text. Set datasets.{dataset.name}.encoding.") from error
+        if not block.endswith(b"\n"):
+            yield b"\n"
+
+
+def _utf8_blocks(stream: Any, encoding: str, block_bytes: int) -> Iterator[bytes]:
+    stream = io.BufferedReader(stream)
+    if stream.peek(2).startswith(_GZIP):
+        stream = gzip.GzipFile(fileobj=stream)
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        # Left as bytes, so that one damaged value costs its record and not the file.
+        blocks = iter(lambda: stream.read(max(block_bytes, len(codecs.BOM_UTF8))), b"")
+    else:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        blocks = iter(lambda: text.read(block_bytes).encode(), b"")
+    if first := next(blocks, b"").removeprefix(codecs.BOM_UTF8):
+        yield first
+    yield from blocks
+
+
+def cut(
+    blocks: Iterable[bytes], boundary: Callable[[bytes], int], header: Any = None, line: int = 1
+) -> Iterator[Chunk]:
+    """At least one chunk. `boundary` tells how much of some bytes is sure to be whole records."""
+    data = b""
+    for block in blocks:
+        # A small block, such as a file's closing line break, joins what came before it.
+        end = boundary(data) if data and len(block) > 1 else 0
+        if end:
+            yield Chunk(data[:end], line, header)
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == LF))
+        if len(block) > 1 and len(data) - end > 2 * MAX_RECORD_BYTES:
+            raise too_long(line)
+        data = data[end:] + block
+    yield Chunk(data, line, header)
