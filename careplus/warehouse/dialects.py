@@ -1,0 +1,93 @@
+"""Redshift's SQL on the other two engines, with Redshift's meaning wherever sqlglot changes only the spelling."""
+
+from functools import lru_cache
+from typing import Literal
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.optimizer.scope import traverse_scope
+
+from careplus.exceptions import WarehouseError
+
+Dialect = Literal["duckdb", "athena"]
+
+
+@lru_cache(maxsize=512)
+def translate(sql: str, dialect: Dialect) -> str:
+    try:
+        return render(sqlglot.parse_one(sql, "redshift"), dialect)
+    except SqlglotError as error:
+        raise WarehouseError(f"Cannot translate for {dialect}: {str(error).splitlines()[0]}") from error
+
+
+def render(tree: exp.Expr, dialect: Dialect) -> str:
+    """Changes `tree`."""
+    # Children first, so that each replacement wraps arguments that are already mended.
+    for node in reversed(list(tree.walk())):
+        mended = _everywhere(node, dialect) or (_on_athena(node) if dialect == "athena" else _on_duckdb(node))
+        if mended:
+            node.replace(mended)
+    return tree.sql(dialect, copy=False, unsupported_level=ErrorLevel.RAISE, comments=False)
+
+
+def qualify(sql: str, schema: str) -> str:
+    """Put the schema before each table's name, and leave the rest of the text as it was written."""
+    scopes = traverse_scope(sqlglot.parse_one(sql, "redshift"))
+    found = [table for scope in scopes for table in scope.tables if table.name not in scope.cte_sources]
+    for start in sorted({table.this.meta["start"] for table in found}, reverse=True):
+        sql = f"{sql[:start]}{schema}.{sql[start:]}"
+    return sql
+
+
+def _everywhere(node: exp.Expr, dialect: Dialect) -> exp.Expr | None:
+    if isinstance(node, exp.CurrentTimestamp):
+        return _timestamp(exp.CurrentTimestamp())
+    if isinstance(node, exp.TimestampTrunc):
+        return exp.TimestampTrunc(this=_timestamp(node.this), unit=node.unit)
+    if isinstance(node, exp.TsOrDsDiff) and node.text("unit").upper() == "WEEK":
+        raise WarehouseError("DATEDIFF(week) counts differently on each engine. Count days and divide by 7.")
+    # The mean of integers is an integer on Redshift.
+    mean = node.this if isinstance(node, exp.Window) else node
+    if isinstance(mean, exp.Avg) and not isinstance(node.parent, exp.Window) and not _is_float(mean.this):
+        total, count = node.copy(), node.copy()
+        for part, kind in ((total, exp.Sum), (count, exp.Count)):
+            if isinstance(part, exp.Window):
+                part.set("this", kind(this=mean.this.copy()))
+        if node is mean:
+            total, count = exp.Sum(this=mean.this.copy()), exp.Count(this=mean.this.copy())
+        known = exp.Nullif(this=count, expression=exp.Literal.number(0))
+        divide = exp.IntDiv if dialect == "duckdb" else exp.Div
+        quotient = divide(this=total, expression=known)
+        quotient.set("typed", dialect == "athena" or None)
+        return exp.Paren(this=quotient)
+    return None
+
+
+def _on_duckdb(node: exp.Expr) -> exp.Expr | None:
+    # Its // truncates integers and divides other numbers exactly, as / does on Redshift and Athena.
+    return exp.IntDiv(this=node.this, expression=node.expression) if isinstance(node, exp.Div) else None
+
+
+def _on_athena(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, exp.PercentileCont | exp.PercentileDisc | exp.Median):
+        raise WarehouseError("Athena has only approximate percentiles. Rank the rows with a window instead.")
+    if isinstance(node, exp.TsOrDsDiff):
+        # Redshift counts the boundaries crossed, and Athena the whole units gone by.
+        end, start = (
+            exp.TimestampTrunc(this=_timestamp(side), unit=node.unit) for side in (node.this, node.expression)
+        )
+        return exp.DateDiff(this=end, expression=start, unit=node.unit)
+    if isinstance(node, exp.Extract) and node.name.upper() in ("DOW", "DAYOFWEEK"):
+        # Sunday is 0 on Redshift and 7 on Athena.
+        weekday = exp.Anonymous(this="DAY_OF_WEEK", expressions=[node.expression])
+        return exp.Paren(this=exp.Mod(this=weekday, expression=exp.Literal.number(7)))
+    return None
+
+
+def _timestamp(value: exp.Expr) -> exp.Expr:
+    return exp.cast(value, "TIMESTAMP", copy=False)
+
+
+def _is_float(value: exp.Expr) -> bool:
+    return isinstance(value, exp.Cast) and value.is_type(*exp.DataType.FLOAT_TYPES)

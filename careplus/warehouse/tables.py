@@ -1,0 +1,129 @@
+"""The warehouse's tables, and the view that gives each dataset one row per record. All SQL is Redshift's dialect."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+
+from careplus.config import Config
+from careplus.datasets import Column, Dataset
+from careplus.schema import LINEAGE, REJECTS, Columns, processed_columns
+
+REPORTING = "reporting"
+EVENT_DATE: Columns = {"event_date": Column("date", "The day of the record's own time, else its source_day.")}
+SOURCE_FILES: Columns = {
+    "dataset": REJECTS["dataset"],
+    "source_file": LINEAGE["source_file"],
+    "source_day": LINEAGE["source_day"],
+    "processed_at": Column("timestamp", "When the file was last cleaned (UTC)."),
+    "records_read": Column("integer", "loaded + duplicates + rejected."),
+    "loaded": Column("integer"),
+    "duplicates": Column("integer"),
+    "rejected": Column("integer"),
+    "nulled": Column("integer", "Values that were replaced by NULL."),
+    "warned": Column("integer", "Values that were loaded with a warning."),
+    "revision": Column(max_bytes=64, description="Changes each time the file is cleaned."),
+}
+_TYPES = {"integer": "BIGINT", "float": "DOUBLE PRECISION"}
+
+Value = str | int | float | Decimal | date | None
+
+
+@dataclass(frozen=True)
+class View:
+    """`sql` is one SELECT with unqualified table names. The Power BI user may read a `public` view."""
+
+    name: str
+    sql: str
+    public: bool = False
+
+
+def versions_table(dataset: Dataset) -> str:
+    return f"{dataset.name}_versions"
+
+
+def dataset_columns(dataset: Dataset) -> Columns:
+    return processed_columns(dataset) | EVENT_DATE
+
+
+def tables(config: Config) -> dict[str, Columns]:
+    versions = {versions_table(dataset): dataset_columns(dataset) for dataset in config.datasets.values()}
+    return versions | {"rejects": REJECTS | EVENT_DATE, "source_files": SOURCE_FILES}
+
+
+def relations(config: Config) -> dict[str, Columns]:
+    return tables(config) | {name: dataset_columns(dataset) for name, dataset in config.datasets.items()}
+
+
+def sql_type(column: Column) -> str:
+    if column.type == "string":
+        return f"VARCHAR({column.max_bytes})"
+    if column.type == "decimal":
+        return f"DECIMAL({column.precision},{column.scale})"
+    return _TYPES.get(column.type, column.type.upper())
+
+
+def column_list(columns: Columns) -> str:
+    return ", ".join(f"{quoted(name)} {sql_type(column)}" for name, column in columns.items())
+
+
+def quoted(*names: str) -> str:
+    return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+def standard_literal(value: Value) -> str:
+    """A value in DuckDB's or Athena's own SQL, where a backslash is an ordinary character."""
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    if isinstance(value, date):
+        return f"CAST('{value}' AS {'TIMESTAMP' if isinstance(value, datetime) else 'DATE'})"
+    return "NULL" if value is None else str(value)
+
+
+def literal(value: Value) -> str:
+    """A value in Redshift's dialect, where a backslash escapes the next character."""
+    return standard_literal(value.replace("\\", "\\\\") if isinstance(value, str) else value)
+
+
+def event_date(dataset: Dataset) -> str:
+    """The expression for a row's event_date, which Parquet holds only in a folder's name."""
+    if dataset.event_time is None:
+        return "source_day"
+    return f"COALESCE(CAST({quoted(dataset.event_time)} AS DATE), source_day)"
+
+
+@cache
+def template(path: str) -> str:
+    """A statement from sql/, without its comments."""
+    lines = files("careplus_sql").joinpath(f"{path}.sql").read_text(encoding="utf-8").splitlines()
+    return "\n".join(line for line in lines if not line.startswith("--")).strip()
+
+
+def dataset_view(dataset: Dataset, versions: str | None = None) -> View:
+    """Keeps, of each record, the rows of the newest file. `versions` stands in for the `_versions` table."""
+    columns, versions = dataset_columns(dataset), versions or versions_table(dataset)
+
+    def newest(rows: str, same: str, unless: str = "") -> str:
+        return template("datasets/newest").format(columns=quoted(*columns), rows=rows, same=same, unless=unless)
+
+    if dataset.key:
+        # Without its whole key, a row is not known to be a version of any other.
+        unless = "".join(f" OR {quoted(name)} IS NULL" for name in dataset.key)
+        return View(dataset.name, newest(versions, quoted(*dataset.key), unless), public=True)
+    declared = quoted(*dataset.stored_columns)
+    if dataset.event_time is None:
+        return View(dataset.name, newest(versions, declared), public=True)
+
+    time = dataset.columns[dataset.event_time]
+    always_dated = time.required and time.action("required") != "warn"
+    dated = "" if always_dated else f" AND v.{quoted(dataset.event_time)} IS NOT NULL"
+
+    def days(fed_by: str) -> str:
+        own = ", ".join(f"v.{quoted(name)}" for name in columns)
+        return template("datasets/days").format(columns=own, versions=versions, fed_by=fed_by, dated=dated)
+
+    parts = [days("="), newest(f"({days('<>')}) AS shared_days", f"event_date, {declared}")]
+    if not always_dated:
+        parts.append(newest(f"{versions} WHERE {quoted(dataset.event_time)} IS NULL", declared))
+    return View(dataset.name, "\nUNION ALL\n".join(parts), public=True)

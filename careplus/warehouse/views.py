@@ -1,0 +1,72 @@
+"""Every view, as each engine needs it. What this returns is plain data, so a deployment can render it at synth."""
+
+from dataclasses import asdict
+
+from careplus.config import FILE_NAME, Config
+from careplus.datasets import Dataset
+from careplus.exceptions import SettingError
+from careplus.schema import processed_columns
+from careplus.warehouse.metrics import model_views
+from careplus.warehouse.tables import (
+    REPORTING,
+    View,
+    dataset_view,
+    event_date,
+    quoted,
+    relations,
+    template,
+    versions_table,
+)
+
+
+def all_views(config: Config) -> list[View]:
+    """In dependency order."""
+    return [*map(dataset_view, config.datasets.values()), *_model(config)]
+
+
+def readable(config: Config) -> list[str]:
+    """The views of the reporting schema that the Power BI user may read."""
+    return ["rejects", "source_files", *(view.name for view in all_views(config) if view.public)]
+
+
+def athena_statements(config: Config) -> list[str]:
+    from careplus.warehouse.dialects import translate
+
+    views = [View("source_files", template("datasets/source_files"))]
+    views += [*map(_athena_dataset_view, config.datasets.values()), *_model(config)]
+    return [f"CREATE OR REPLACE VIEW {quoted(view.name)} AS\n{translate(view.sql, 'athena')}" for view in views]
+
+
+def redshift_views(config: Config) -> list[dict[str, str | bool]]:
+    """Views with schema-qualified names, as late binding demands. `public` marks those that Power BI may read.
+
+    Those are in a schema of their own, without restricted columns. Column privileges would not do, since Power BI
+    selects every column that it sees.
+    """
+    from careplus.warehouse.dialects import qualify
+
+    stored = relations(config)
+    views = [View(f"public.{quoted(view.name)}", qualify(view.sql, "public")) for view in all_views(config)]
+    for name in readable(config):
+        visible = [key for key, column in stored.get(name, {}).items() if not column.restricted]
+        select = f"SELECT {quoted(*visible) if name in stored else '*'} FROM public.{quoted(name)}"
+        views.append(View(f"{REPORTING}.{quoted(name)}", select, public=True))
+    return [asdict(view) for view in views]
+
+
+def _model(config: Config) -> list[View]:
+    views = model_views(config)
+    for view in views:
+        if view.name in config.datasets:
+            raise SettingError(f"{FILE_NAME}: datasets.{view.name}: a built-in view has this name. Choose another.")
+    return views
+
+
+def _athena_dataset_view(dataset: Dataset) -> View:
+    if not dataset.firehose:
+        return dataset_view(dataset)
+    # Firehose folders go by arrival, so no partition supplies event_date.
+    columns = quoted(*processed_columns(dataset))
+    dated = f"SELECT {columns}, {event_date(dataset)} AS event_date FROM {versions_table(dataset)}"
+    view = dataset_view(dataset, '"_dated"')
+    return View(view.name, f'WITH "_dated" AS ({dated})\n{view.sql}')

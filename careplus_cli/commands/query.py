@@ -1,0 +1,43 @@
+from contextlib import nullcontext
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from careplus.exceptions import SettingError
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def command(
+    sql: Annotated[str | None, typer.Argument(help="One SELECT, in DuckDB's or Athena's dialect.")] = None,
+    saved: Annotated[str | None, typer.Option(metavar="NAME", help="Run a saved query instead.")] = None,
+    format: Annotated[Format, typer.Option(help="csv and json stream any number of rows.")] = Format.table,
+) -> None:
+    """Ask the tables: DuckDB on a folder, Athena on S3.
+
+    Example: careplus query "SELECT status, COUNT(*) AS tickets FROM support_tickets GROUP BY 1"
+    """
+    from careplus.binding import suggest
+    from careplus.settings import load_settings
+    from careplus.warehouse.metrics import saved_queries
+    from careplus_cli.no_pandas import no_pandas
+
+    if (sql is None) == (saved is None):
+        raise SettingError(f"Give either SQL or --saved NAME, which is one of: {', '.join(saved_queries())}.")
+    if saved is not None:
+        queries = saved_queries()
+        if saved not in queries:
+            raise SettingError(f"There is no saved query {saved!r}. {suggest(saved, queries)}")
+        sql = queries[saved].sql
+    settings = load_settings()
+    with no_pandas() if settings.lake.is_local else nullcontext():
+        from careplus.warehouse.query import open_engine
+        from careplus_cli.results import PRINTERS
+
+        with open_engine(settings) as engine:
+            PRINTERS[format](engine.batches(sql or "", native=saved is None))

@@ -1,0 +1,2 @@
+INSERT INTO {table} ({columns}, event_date)
+SELECT {columns}, {event_date} FROM {source}
