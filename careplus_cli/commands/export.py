@@ -1,0 +1,95 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from careplus.binding import bind, suggest
+from careplus.exceptions import CarePlusError, SettingError
+
+if TYPE_CHECKING:
+    from careplus.exports.declared import Export
+
+_OPTIONS = {"to": "--output", "format": "--format", "columns": "--widths", "record_length": "--record-length"}
+
+
+def command(
+    source: Annotated[str | None, typer.Argument(metavar="[TABLE|SQL]", help="A table or view, or one query.")] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", help="A file, or s3://bucket/key.")] = None,
+    file_format: Annotated[
+        str | None, typer.Option("--format", help="csv, parquet or fixed_width. Default: from .csv, .parquet or .txt.")
+    ] = None,
+    widths: Annotated[
+        str | None, typer.Option(help="Fixed-width columns, left to right: ticket_id=10,status=9")
+    ] = None,
+    record_length: Annotated[int | None, typer.Option(help="Pad each fixed-width record to this length.")] = None,
+    declared: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Write an export from careplus.toml now. Repeatable.")
+    ] = None,
+) -> None:
+    """Write a table or a query to a file or S3.
+
+    Example: careplus export support_tickets -o tickets.csv
+    """
+    if declared and not (source or output or file_format or widths or record_length):
+        _write_declared(declared)
+    elif source and output and not declared:
+        _write(_described(source, output, file_format, widths, record_length), output)
+    else:
+        raise SettingError("Give a table or a query and -o FILE, or else only --declared NAME.")
+
+
+def _described(
+    source: str, output: str, file_format: str | None, widths: str | None, record_length: int | None
+) -> "Export":
+    from careplus.exports.declared import EXTENSIONS, TABLE_NAME, Export
+
+    if file_format is not None and file_format not in EXTENSIONS:
+        raise SettingError(f"--format: {file_format!r} is not known. {suggest(file_format, EXTENSIONS)}")
+    columns = {}
+    for item in widths.split(",") if widths else ():
+        name, _, width = (part.strip() for part in item.rpartition("="))
+        if not name or not width.isdecimal() or name in columns:
+            raise SettingError(f"--widths: cannot use {item!r}. Name each column once, as in ticket_id=10,status=9.")
+        columns[name] = {"width": int(width)}
+    chosen = {"to": output, "format": file_format, "columns": columns, "record_length": record_length}
+    chosen["table" if TABLE_NAME.fullmatch(source) else "query"] = source
+    export: Export = bind(Export, {key: value for key, value in chosen.items() if value is not None}, "export")
+    for key, problem in export.problems():
+        raise SettingError(f"{_OPTIONS[key]}: {problem}")
+    return export
+
+
+def _write(export: "Export", output: str) -> None:
+    from careplus.exports.destination import check_destination, locate
+    from careplus.exports.write import write_export
+    from careplus.settings import load_settings
+    from careplus.warehouse.query import open_engine
+
+    settings, url = load_settings(), locate(output, Path.cwd())
+    check_destination(url, settings.lake, settings.config)
+    with open_engine(settings) as engine:
+        rows = write_export(export, url, lambda sql: engine.batches(sql, native=True))
+    print(f"Wrote {rows:,} rows to {url}")
+
+
+def _write_declared(names: list[str]) -> None:
+    from careplus.exports.declared import declared_exports
+    from careplus.exports.refresh import refresh_exports
+    from careplus.settings import load_settings
+    from careplus.warehouse.query import open_engine
+
+    settings = load_settings()
+    known = declared_exports(settings.config)
+    for name in names:
+        if name not in known:
+            fix = suggest(name, known) if known else f"Declare it as [exports.{name}] in careplus.toml."
+            raise SettingError(f"There is no export {name!r}. {fix}")
+    with open_engine(settings) as engine:
+        done = refresh_exports(
+            settings.lake, settings.config, lambda sql: engine.batches(sql, native=True), settings.home, names
+        )
+    for outcome in done:
+        if not outcome.error:
+            print(f"Wrote {outcome.rows:,} rows to {outcome.url}")
+    if errors := [outcome.error for outcome in done if outcome.error]:
+        raise CarePlusError(" ".join(errors))

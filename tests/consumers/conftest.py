@@ -1,0 +1,3 @@
+from tests.support.lakes import sample_lake
+
+__all__ = ["sample_lake"]
