@@ -9,7 +9,7 @@ OFFLINE := AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing AWS_ENDPOINT_
 .PHONY: demo test lint tools bench cost deploy-ministack
 
 demo: $(UV)
-	$(UV) sync --quiet --locked --inexact --no-dev --python $(PYTHON)
+	$(UV) sync --quiet --locked --compile-bytecode --inexact --no-dev --python $(PYTHON)
 	$(BIN)/careplus demo
 
 test: lint
@@ -22,11 +22,11 @@ lint: tools
 	$(BIN)/lint-imports
 
 tools: $(UV)
-	$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
+	$(UV) sync --quiet --locked --compile-bytecode --all-extras --python $(PYTHON)
 	$(BIN)/python tools/install.py
 
 bench: tools
-	$(OFFLINE) $(BIN)/python -m benchmarks $(ONLY)
+	$(OFFLINE) PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks $(ONLY)
 
 cost: tools
 	$(OFFLINE) $(BIN)/python -m benchmarks.cost

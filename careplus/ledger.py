@@ -17,6 +17,7 @@ from careplus.lake import Lake
 
 Stage = Literal["READY", "STARTING", "PROCESSING", "PROCESSED", "FAILED", "REMOVED"]
 FORMAT = 1
+COUNTS = ("read", "loaded", "duplicates", "rejected", "nulled")
 _TIMES = ("changed_at", "lease_until", "processed_at")
 
 

@@ -129,7 +129,7 @@ class Processor:
             # Earlier output stays, unless it shows in clear what has since been declared personal.
             exposes = claim.entry.outputs and set(dataset.personal) - set(claim.entry.personal)
             facts = self._publish(claim, Tally(), {}) if exposes else {}
-            return "FAILED", facts | {"error": f"{raw.name}: {error}", "parents": claim.parents}
+            return "FAILED", facts | {"error": str(error), "parents": claim.parents}
         timing = {"seconds": round(time.monotonic() - began, 3)}
         return "PROCESSED", facts | timing | {"source_day": raw.day, "version": raw.version, "size": raw.size}
 

@@ -16,6 +16,8 @@ from careplus.ledger import Entry, Ledger, Stage
 from careplus.raw import RawFile, find_raw
 
 MAX_ATTEMPTS = 5
+# After those the file is FAILED, but a long outage may yet end, so it gets a last few tries a day apart.
+LAST_CHANCES = 3
 GONE = ""
 LEASED = ("STARTING", "PROCESSING")
 
@@ -57,6 +59,9 @@ class Stages:
             return self.ready(entry, version=raw.version, rules=dataset.rules_id, size=raw.size)
         if entry.stage in LEASED:
             return self.retried(entry, "its worker stopped without finishing")
+        has_chance = entry.stage == "FAILED" and MAX_ATTEMPTS <= entry.attempts < MAX_ATTEMPTS + LAST_CHANCES
+        if has_chance and now - entry.changed_at >= timedelta(days=1):
+            return self.moved(entry, "READY")
         return entry
 
     def replay(self, dataset: Dataset, files: Iterable[RawFile]) -> list[Entry]:

@@ -1,0 +1,36 @@
+"""The arguments by which commands choose datasets and raw files."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from careplus.config import Config
+    from careplus.datasets import Dataset
+
+DatasetName = Annotated[str | None, typer.Argument(metavar="[DATASET]", help="Default: every dataset.")]
+FileNames = Annotated[list[str] | None, typer.Option("--file", help="A raw file's name. May be repeated.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def chosen_datasets(config: "Config", name: str | None) -> list["Dataset"]:
+    return [config.dataset(name)] if name else list(config.datasets.values())
+
+
+@dataclass(frozen=True)
+class FileChoice:
+    """A name may be given with its folder, as a shell completes it."""
+
+    names: list[str] | None
+    first: date | None
+    through: date | None
+
+    def covers(self, name: str, day: date) -> bool:
+        named = not self.names or any(self.means(given, name) for given in self.names)
+        return named and (self.first or day) <= day <= (self.through or day)
+
+    @staticmethod
+    def means(given: str, name: str) -> bool:
+        return given == name or given.endswith(f"/raw/{name}")

@@ -1,0 +1,75 @@
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from careplus_cli.choosing import AsJson, DatasetName, FileChoice, FileNames, chosen_datasets
+from careplus_cli.ingest_options import From, Through
+from careplus_cli.no_pandas import no_pandas
+from careplus_cli.output import print_table, printable
+
+if TYPE_CHECKING:
+    from careplus.lake import Lake
+    from careplus.ledger import Entry
+
+_HEADINGS = ("dataset", "rule", "column_name", "action", "records")
+
+
+def command(
+    dataset: DatasetName = None,
+    rule: Annotated[str | None, typer.Option(help="Only this rule, such as range or malformed.")] = None,
+    files: FileNames = None,
+    first: From = None,
+    through: Through = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many records to show.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Count rejects by rule, and show the newest.
+
+    Values that were nulled or warned of are listed too.
+
+    Example: careplus rejects support_logs --rule malformed --limit 20
+    """
+    from careplus.ledger import Ledger
+    from careplus.settings import load_settings
+
+    settings, choice = load_settings(), FileChoice(files, first, through)
+    counts: Counter[tuple[str, ...]] = Counter()
+    entries = {}
+    for each in chosen_datasets(settings.config, dataset):
+        for name, entry in Ledger(settings.lake).entries(each.name).items():
+            for label, count in entry.reasons.items():
+                action, broken, column = f"{label} ".split(" ", 2)
+                if rule in (None, broken) and choice.covers(name, entry.source_day):
+                    counts[each.name, broken, column.strip(), action] += count
+                    entries[entry.source_day, each.name, name] = entry
+    summary = [(*key, count) for key, count in counts.most_common()]
+    with no_pandas():
+        records = list(islice(_records(settings.lake, [entries[key] for key in sorted(entries)[::-1]], rule), limit))
+    if as_json:
+        by_rule = [dict(zip(_HEADINGS, row, strict=True)) for row in summary]
+        print(json.dumps({"summary": by_rule, "records": records}, default=str))
+    elif not summary:
+        print("There are no rejects.")
+    else:
+        print_table(_HEADINGS, summary)
+        for record in records:
+            print()
+            print(printable("{source_file}, line {position} ({action}): {reason}".format(**record)))
+            print(indent("\n".join(map(printable, record["record"].splitlines())), "    "))
+
+
+def _records(lake: "Lake", entries: list["Entry"], rule: str | None) -> Iterator[dict[str, Any]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from careplus import layout
+
+    for key in (key for entry in entries for key in entry.outputs if key.startswith(layout.REJECTS)):
+        if found := lake.read(key):
+            for batch in pq.ParquetFile(pa.BufferReader(found[0])).iter_batches(1024):
+                yield from (record for record in batch.to_pylist() if rule in (None, record["rule"]))

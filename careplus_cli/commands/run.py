@@ -1,0 +1,36 @@
+from typing import TYPE_CHECKING
+
+import typer
+
+from careplus_cli.ingest_options import ConfirmLoss, From, MaxDays, Through
+
+if TYPE_CHECKING:
+    from careplus.settings import Settings
+    from ingestion.window import Window
+
+
+def command(
+    first: From = None, through: Through = None, max_days: MaxDays = None, confirm_loss: ConfirmLoss = False
+) -> None:
+    """Ingest, clean and load, on a local lake.
+
+    Example: careplus run --through 2025-07-31
+    """
+    from careplus.settings import load_settings
+    from ingestion.window import Window
+
+    raise typer.Exit(run(load_settings(), Window(first, through, max_days, confirm_loss)))
+
+
+def run(settings: "Settings", window: "Window") -> int:
+    """A source that fails does not hold up what has already reached the lake."""
+    from careplus_cli.no_pandas import no_pandas
+    from careplus_cli.runner import local_lake, report, work
+    from ingestion.run import ingest
+
+    local_lake(settings)
+    with no_pandas():
+        outcomes = ingest(settings, list(settings.config.datasets.values()), window)
+    done = work(settings)
+    done.errors[:0] = [outcome.error for outcome in outcomes if outcome.error]
+    return max([report(done), *(outcome.exit_code for outcome in outcomes)])

@@ -1,0 +1,76 @@
+import json
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from careplus.ledger import COUNTS
+from careplus_cli.choosing import AsJson, DatasetName, chosen_datasets
+from careplus_cli.output import print_table, printable
+
+if TYPE_CHECKING:
+    from careplus.health import Health
+
+_FILE_FACTS = ("source_file", "source_day", "stage", *COUNTS, "warned", "reasons", "warnings", "error", "load_error")
+_FILE_TIMINGS = ("attempts", "changed_at", "processed_at", "seconds")
+_LATEST_FILES = 31
+_PROBLEMS_SHOWN = 20
+
+
+def command(
+    dataset: DatasetName = None,
+    every_file: Annotated[bool, typer.Option("--all", help=f"List every file, not the last {_LATEST_FILES}.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show freshness, gaps, failures and each file's accounting.
+
+    Exits 1 when something needs attention.
+
+    Example: careplus status support_logs --json
+    """
+    from careplus.health import health
+    from careplus.settings import load_settings
+    from careplus.stages import Stages
+
+    settings = load_settings()
+    stages = Stages(settings.lake)
+    reports = [health(stages, each) for each in chosen_datasets(settings.config, dataset)]
+    is_well = not any(report.problems for report in reports)
+    if as_json:
+        print(json.dumps({"ok": is_well, "datasets": {it.dataset: _facts(it) for it in reports}}, default=str))
+    else:
+        for report in reports:
+            _show(report, every_file)
+        for report in reports:
+            for problem in report.problems[: None if every_file else _PROBLEMS_SHOWN]:
+                print(printable(f"Needs attention: {report.dataset}: {problem}"))
+            if not every_file and len(report.problems) > _PROBLEMS_SHOWN:
+                print(f"... and {len(report.problems) - _PROBLEMS_SHOWN} more in {report.dataset}; see --all.")
+        if is_well:
+            print("Nothing needs attention.")
+    raise typer.Exit(0 if is_well else 1)
+
+
+def _facts(report: "Health") -> dict[str, Any]:
+    totals = {count: sum(getattr(entry, count) for entry in report.files) for count in COUNTS}
+    files = [{name: getattr(entry, name) for name in _FILE_FACTS + _FILE_TIMINGS} for entry in report.files]
+    return vars(report) | totals | {"files": files}
+
+
+def _show(report: "Health", every_file: bool) -> None:
+    from careplus.health import describe_gap
+
+    if not report.files:
+        print(f"{report.dataset}: no files\n")
+        return
+    stages = ", ".join(f"{count} {stage}" for stage, count in Counter(entry.stage for entry in report.files).items())
+    print(f"{report.dataset}: {stages}; newest day {report.newest_day}; last arrival {report.last_arrival} UTC")
+    if report.gaps:
+        print(f"Days with no file: {', '.join(map(describe_gap, report.gaps))}")
+    shown = report.files[0 if every_file else -_LATEST_FILES :]
+    rows = [[entry.source_file, entry.stage, *(getattr(entry, count) for count in COUNTS)] for entry in shown]
+    facts = _facts(report)
+    print_table(["file", "stage", *COUNTS], [*rows, [f"all {len(report.files)} files", "", *map(facts.get, COUNTS)]])
+    for warning, count in Counter(warning for entry in report.files for warning in entry.warnings).items():
+        print(printable(f"Warning, in {count} file(s): {warning}"))
+    print()
