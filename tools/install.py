@@ -1,30 +1,82 @@
-"""Install the servers and runtimes that the tests need into .tools/, with no root and no conda client."""
+"""Install the servers and runtimes that the tests need into .tools/, with no root and no conda client.
+
+`python tools/install.py ministack` adds the emulator that only `make deploy-ministack` uses.
+"""
 
 import asyncio
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import rattler
+from uv import find_uv_bin
 
-TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+HERE = Path(__file__).resolve().parent
+TOOLS = HERE.parent / ".tools"
 PREFIXES = {
     "servers": ["mysql-server=8.4", "mysql-client=8.4", "postgresql", "nodejs=22", "openjdk=17"],
+    # Stays bare, so a module that the bundle lacks is missed here as it would be in Lambda.
     "lambda-python": ["python=3.13"],
     "glue-python": ["python=3.11"],
 }
 
 
+@contextmanager
+def stamped(stamp: Path, wanted: str) -> Iterator[bool]:
+    """Yields whether there is work to do, and notes it as done unless it fails."""
+    due = not stamp.exists() or stamp.read_text() != wanted
+    if due:
+        print(f"Installing {stamp.parent.name}", file=sys.stderr)
+    yield due
+    stamp.write_text(wanted)
+
+
 async def install_prefix(prefix: Path, specs: list[str]) -> None:
-    stamp = prefix / "specs.txt"
-    if stamp.exists() and stamp.read_text().split() == specs:
-        return
-    print(f"Installing {', '.join(specs)}", file=sys.stderr)
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
-    stamp.write_text("\n".join(specs))
+    with stamped(prefix / "specs.txt", "\n".join(specs)) as due:
+        if due:
+            records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+            await rattler.install(records, prefix, show_progress=False)
+
+
+def install_packages(prefix: Path, pins: Path) -> None:
+    with stamped(prefix / pins.name, pins.read_text()) as due:
+        if due:
+            command = [
+                find_uv_bin(),
+                "pip",
+                "sync",
+                "--quiet",
+                "--compile-bytecode",
+                "--python",
+                str(prefix),
+                str(pins),
+            ]
+            subprocess.run(command, check=True)
+
+
+def install_cdk() -> None:
+    """It joins Node in .tools/servers/bin, so one folder on PATH gives both."""
+    folder, servers = TOOLS / "cdk", TOOLS / "servers" / "bin"
+    with stamped(folder / "installed.json", (HERE / "cdk" / "package-lock.json").read_text()) as due:
+        if due:
+            shutil.copytree(HERE / "cdk", folder, dirs_exist_ok=True)
+            path = {"PATH": f"{servers}{os.pathsep}{os.environ['PATH']}"}
+            command = ["npm", "ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund"]
+            subprocess.run(command, cwd=folder, env=os.environ | path, check=True)
+    if not (servers / "cdk").is_symlink():
+        (servers / "cdk").symlink_to("../../cdk/node_modules/.bin/cdk")
+
+
+def install_ministack() -> None:
+    """It runs handlers on its own Python, which must therefore be Lambda's."""
+    folder = TOOLS / "ministack"
+    if not folder.exists():
+        subprocess.run([TOOLS / "lambda-python" / "bin" / "python", "-m", "venv", "--without-pip", folder], check=True)
+    install_packages(folder, HERE / "ministack.txt")
 
 
 def install_browser() -> None:
@@ -41,4 +93,8 @@ def install_browser() -> None:
 if __name__ == "__main__":
     for name, wanted in PREFIXES.items():
         asyncio.run(install_prefix(TOOLS / name, wanted))
+    install_packages(TOOLS / "glue-python", HERE / "glue.txt")
+    install_cdk()
     install_browser()
+    if "ministack" in sys.argv[1:]:
+        install_ministack()
