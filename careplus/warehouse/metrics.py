@@ -1,7 +1,7 @@
 """The warehouse model and the saved queries: the files in sql/, filled in and ready to translate.
 
 They are written in the part of Redshift's dialect that means the same on DuckDB and Athena. `{{name(a, b)}}` stands for
-sql/views/parts/name.sql with `$1` and `$2` replaced, so that a measure which several views share is written once.
+parts/name.sql with `$1` and `$2` replaced, so that a measure which several views share is written once.
 """
 
 import re
@@ -15,7 +15,7 @@ from itertools import permutations
 from careplus.binding import mistake, suggest
 from careplus.config import Config, parse_config
 from careplus.datasets import Column, Dataset
-from careplus.warehouse.tables import View, literal, quoted, sql_type
+from careplus.warehouse.tables import Value, View, literal, quoted, sql_type
 
 DEFAULT_SLA_HOURS = {"High": 8.0, "Medium": 24.0, "Low": 48.0}
 MAX_SLA_HOURS = 1_000_000
@@ -59,8 +59,8 @@ def saved_queries() -> dict[str, SavedQuery]:
     }
 
 
-def dashboard_queries(values: Mapping[str, str]) -> dict[str, str]:
-    return {name: _render(text, values) for name, text in _sources("dashboard").items()}
+def dashboard_query(name: str, values: Mapping[str, Value]) -> str:
+    return _render(_sources("dashboard")[name], {key: literal(value) for key, value in values.items()})
 
 
 def sla_hours(config: Config) -> dict[str, float]:
@@ -85,7 +85,7 @@ def _render(template: str, values: Mapping[str, str]) -> str:
 
 
 def _with_parts(template: str) -> str:
-    parts = _sources("views/parts")
+    parts = _sources("views/parts") | _sources("dashboard/parts")
 
     def expand(found: re.Match[str]) -> str:
         if found[1] not in parts:
@@ -120,7 +120,7 @@ def _readable(dataset: Dataset, usual: Dataset) -> str:
     if all(name == value for name, value in values.items()):
         return dataset.name
     selected = ", ".join(f"{value} AS {name}" for name, value in values.items())
-    return f"(SELECT {selected}, source_modified FROM {dataset.name})"
+    return f"(SELECT {selected}, source_modified, event_date FROM {dataset.name})"
 
 
 def _column(name: str, column: Column | None, expected: Column) -> str:

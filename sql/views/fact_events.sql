@@ -1,7 +1,7 @@
 -- One row per log entry, without the client's address or any free text that could repeat it.
 SELECT
   "timestamp" AS event_time,
-  CAST("timestamp" AS DATE) AS event_date,
+  event_date,
   DATE_TRUNC('hour', "timestamp") AS event_hour,
   ticket_id,
   log_level,

@@ -1,0 +1,2 @@
+-- For the number of distinct agents in any range of days.
+{{sightings(agent, created_date, fact_tickets)}}

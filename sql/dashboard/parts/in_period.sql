@@ -1,0 +1,1 @@
+$1 BETWEEN {{first_day}} AND {{last_day}}

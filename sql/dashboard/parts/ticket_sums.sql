@@ -1,0 +1,10 @@
+{{ticket_counts}},
+SUM(is_overdue) AS overdue,
+SUM(resolution_minutes) AS minutes_total,
+COUNT(resolution_minutes) AS timed,
+SUM(CAST(num_interactions AS DOUBLE PRECISION)) AS interactions_total,
+COUNT(num_interactions) AS interactions_known,
+SUM(sla_met) AS met,
+COUNT(sla_met) AS sla_known,
+SUM(is_one_touch) AS one_touch,
+COUNT(is_one_touch) AS one_touch_known
