@@ -4,25 +4,25 @@ Among a billion different records, the chance that two share a digest is below 1
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus.readers.records import Mask, Numbers
+from careplus.readers.records import Mask, Numbers, as_mask
 
-Digest = Callable[[list[bytes]], bytes]
+Digest = Callable[[Iterable[bytes]], bytes]
 _BATCH = 2**16
 
 
-def fast_digest(values: list[bytes]) -> bytes:
+def fast_digest(values: Iterable[bytes]) -> bytes:
     import xxhash
 
     return b"".join(map(xxhash.xxh3_128_digest, values))
 
 
-def portable_digest(values: list[bytes]) -> bytes:
+def portable_digest(values: Iterable[bytes]) -> bytes:
     """For Glue, which has no xxhash."""
     return b"".join([hashlib.sha256(value).digest()[:16] for value in values])
 
@@ -36,21 +36,21 @@ def row_digests(columns: Sequence[pa.Array], digest: Digest) -> Numbers:
         else:
             texts.append((values.cast(pa.string()) if pa.types.is_decimal(values.type) else values).view(pa.binary()))
     if numbers:
-        packed = np.zeros(
-            rows, [(f"{part}{n}", kind) for n in range(len(numbers)) for part, kind in (("v", "i8"), ("n", "?"))]
-        )
+        # A word for each value, then a bit for each that is NULL.
+        packed = np.zeros((rows, len(numbers) + len(numbers) // 63 + 1), np.int64)
         for index, values in enumerate(numbers):
             values = pc.add(values, 0.0) if values.type == pa.float64() else values  # -0.0 becomes 0.0.
             whole = values.view(pa.int64()) if values.type.bit_width == 64 else values.cast(pa.int32())
             if values.null_count:
-                packed[f"n{index}"], whole = values.is_null().to_numpy(zero_copy_only=False), whole.fill_null(0)
-            packed[f"v{index}"] = whole.to_numpy()
-        offsets = np.arange(rows + 1, dtype=np.int32) * np.int32(packed.itemsize)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.view(np.uint8))]
+                packed[:, len(numbers) + index // 63] |= as_mask(values.is_null()).astype(np.int64) << index % 63
+                whole = whole.fill_null(0)
+            packed[:, index] = whole.to_numpy()
+        offsets = np.arange(rows + 1, dtype=np.int32) * (8 * packed.shape[1])
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.reshape(-1).view(np.uint8))]
         texts.insert(0, pa.Array.from_buffers(pa.binary(), rows, buffers))
     if len(texts) > 1 or texts[0].null_count:
         texts = [pc.binary_join_element_wise(*texts, b"\0", null_handling="replace", null_replacement=b"\xff")]
-    return np.frombuffer(digest(texts[0].to_numpy(zero_copy_only=False).tolist()), np.uint64).reshape(rows, 2)
+    return np.frombuffer(digest(texts[0].to_numpy(zero_copy_only=False)), np.uint64).reshape(rows, 2)
 
 
 class Seen:

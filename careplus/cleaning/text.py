@@ -9,19 +9,17 @@ import pyarrow.compute as pc
 from careplus.readers.records import SPACE, Mask, offsets_and_bytes
 
 _NULL_MARKS = ["", "NULL", "null", "Null", "\\N"]
-_MAY_BE_SPACE = (np.arange(256) <= SPACE) | (np.arange(256) > 127)
 _OPENS_NULL_MARK = np.isin(np.arange(256), list(b"Nn\\"))
 
 
 def damaged(text: pa.Array) -> Mask | None:
     """Which values are not UTF-8 or hold a NUL. None if all are sound."""
     _, octets = offsets_and_bytes(text)
-    if not len(octets):
+    if not len(octets) or octets.view(np.int8).min() > 0:
         return None
     if octets.min():
         with suppress(pa.ArrowInvalid):
-            if octets.max() > 127:
-                text.view(pa.string()).validate(full=True)
+            text.view(pa.string()).validate(full=True)
             return None
     return np.array([value is not None and not _is_sound(value) for value in text.view(pa.binary()).to_pylist()])
 
@@ -31,17 +29,21 @@ def _is_sound(value: bytes) -> bool:
 
 
 def tidy(text: pa.Array) -> pa.Array:
-    """Trim, and read blanks and NULL marks as NULL. The values' two ends usually show that none needs it."""
+    """Trim, and read blanks and NULL marks as NULL. A quick look at the bytes usually shows that none needs it."""
     offsets, octets = offsets_and_bytes(text)
     if len(octets):
-        lengths = np.diff(offsets)
-        first, last = octets.take(offsets[:-1], mode="clip"), octets.take(offsets[1:] - 1, mode="clip")
-        if _MAY_BE_SPACE.take(first).any() or _MAY_BE_SPACE.take(last).any():
+        signed = octets.view(np.int8)  # So that bytes past ASCII, which may be a space, are low too.
+        ends = (offsets[:-1], offsets[1:] - 1) if signed.min() <= SPACE else ()
+        if any(signed.take(end, mode="clip").min() <= SPACE for end in ends):
             text = pc.utf8_trim_whitespace(text)
-        elif np.count_nonzero(lengths) == len(text) - text.null_count and not (
-            _OPENS_NULL_MARK.take(first[lengths <= 4]).any()
-        ):
-            return text
+        else:
+            lengths = offsets[1:] - offsets[:-1]
+            if lengths.min() > 4:
+                return text
+            short = np.flatnonzero(lengths <= 4)
+            has_blanks = np.count_nonzero(lengths) < len(text) - text.null_count
+            if not has_blanks and not _OPENS_NULL_MARK.take(octets.take(offsets.take(short), mode="clip")).any():
+                return text
     return without(text, pc.is_in(text, pa.array(_NULL_MARKS)))
 
 
@@ -50,7 +52,8 @@ def without(values: pa.Array, dropped: Mask | pa.Array) -> pa.Array:
 
 
 def longer_than(text: pa.Array, max_bytes: int) -> Mask:
-    long: Mask = np.diff(offsets_and_bytes(text)[0]) > max_bytes
+    offsets, _ = offsets_and_bytes(text)
+    long: Mask = offsets[1:] - offsets[:-1] > max_bytes
     return long
 
 

@@ -18,6 +18,7 @@ from careplus.datasets import Dataset
 from careplus.readers.header import MAX_TITLE_LINES, Header, find_header
 from careplus.readers.records import (
     CR,
+    LF,
     MAX_RECORD_BYTES,
     Chunk,
     Records,
@@ -56,7 +57,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     every = _records(dataset, header, data, chunk.first_line, more_follows=False)
     spans = _without_blank_rows(every, data, header.delimiter)
     malformed, table = spans[spans.starts[:0]], None
-    if b'"' not in data and len(spans) == len(every) and not _has_lone_cr(data, every):
+    if _has_only_empty_quotes(data, header.delimiter) and len(spans) == len(every) and not _has_lone_cr(data, every):
         with suppress(pa.ArrowInvalid):
             table = _read(header, data, len(spans))
     if table is None:
@@ -132,6 +133,19 @@ def _without_blank_rows(spans: Spans, data: bytes, delimiter: str) -> Spans:
     delimiter = re.escape(delimiter)
     blank = maybe[matches(spans[maybe].text(data), rf'^\s*(?:""\s*)?(?:{delimiter}\s*(?:""\s*)?)*$')]
     return spans[np.delete(np.arange(len(spans)), blank)] if len(blank) else spans
+
+
+def _has_only_empty_quotes(data: bytes, delimiter: str) -> bool:
+    """Whether each quote is half of a whole field of "", as databases write the empty string."""
+    if b'"' not in data:
+        return True
+    octets = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(octets == _QUOTE)
+    opening, closing = quotes[0::2], quotes[1::2]
+    if not np.array_equal(opening + 1, closing):
+        return False
+    around = np.concatenate((octets.take(opening - 1), octets.take(closing + 1)))
+    return bool(np.isin(around, (ord(delimiter), LF, CR)).all())
 
 
 def _has_lone_cr(data: bytes, lines: Spans) -> bool:

@@ -27,17 +27,20 @@ class Scan:
 
 def has_text(data: bytes, positions: Numbers, text: bytes) -> Mask:
     """May answer no within the last few bytes of `data`; what is missed there takes the general path."""
-    found = (positions >= 0) & (positions <= len(data) - max(len(text), _WORD))
-    if not text:
-        return np.ones(len(positions), bool)
-    if not found.any():
+    found: Mask
+    width = -(-len(text) // _WORD) * _WORD
+    if not text or not len(positions) or len(data) < width:
+        return np.full(len(positions), not text)
+    if len(text) == 1:
+        found = np.frombuffer(data, np.uint8).take(positions, mode="clip") == text[0]
         return found
-    words = np.ndarray((len(data) - _WORD + 1,), "<u8", data, strides=(1,))
-    positions = positions * found
-    if len(text) < _WORD:
-        found &= words[positions] & np.uint64(2 ** (8 * len(text)) - 1) == int.from_bytes(text, "little")
-    for skip in {min(skip, len(text) - _WORD) for skip in range(0, len(text), _WORD) if len(text) >= _WORD}:
-        found &= words[skip:][positions] == int.from_bytes(text[skip : skip + _WORD], "little")
+    windows = np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+    inside = positions.view(np.uint64) < len(windows)  # A negative position looks huge.
+    words = windows[positions if inside.all() else positions * inside].view("<u8")
+    found = inside
+    for index, skip in enumerate(range(0, width, _WORD)):
+        word, part = words[index :: width // _WORD], text[skip : skip + _WORD]
+        found &= (word & (256 ** len(part) - 1) if len(part) < _WORD else word) == int.from_bytes(part, "little")
     return found
 
 
@@ -52,7 +55,7 @@ def scan(dataset: Dataset, grammar: Grammar, data: bytes, first_line: int) -> Sc
     height = len(grammar.lines)
     landmark = max(range(height), key=lambda number: len(grammar.lines[number].literals[0]))
     possible = lines.starts[landmark : landmark + max(0, len(lines) - height + 1)]
-    firsts = np.flatnonzero(has_text(data, possible, grammar.lines[landmark].literals[0].encode()[:_WORD]))
+    firsts = np.flatnonzero(has_text(data, possible, grammar.lines[landmark].literals[0].encode()[:1]))
 
     exact = np.ones(len(firsts), bool)
     fields = {}
@@ -61,10 +64,10 @@ def scan(dataset: Dataset, grammar: Grammar, data: bytes, first_line: int) -> Sc
         here = firsts + number
         start, end = lines.starts.take(here), lines.ends.take(here)
         places = [start]
-        blank = literals[0].count(b" ")
+        blank = first_blanks.take(here) + literals[0].count(b" ") if len(line.fields) > 1 else here
         for name, literal in zip(line.fields, literals[1:-1], strict=False):
             blank += name in dataset.columns and dataset.columns[name].type == "timestamp"
-            places.append(blanks.take(first_blanks.take(here) + blank, mode="clip") - literal.find(b" "))
+            places.append(blanks.take(blank, mode="clip") - literal.find(b" "))
             exact &= b" " in literal
             blank += literal.count(b" ")
         if line.fields:
