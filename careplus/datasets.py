@@ -79,6 +79,12 @@ class Firehose:
     aggregates: dict[str, Aggregate] = field(default_factory=dict)
 
 
+CALENDAR = {
+    "date": Column("date", "The day of the event's time, else the day of its folder."),
+    "week": Column("date", "The Sunday that starts that day's week."),
+}
+
+
 @dataclass(frozen=True)
 class Dataset:
     name: str
@@ -87,6 +93,8 @@ class Dataset:
     format: Literal["csv", "log", "fixed_width", "jsonl"] = "csv"
     template: str | None = None
     separator: str = "---"
+    record_length: int | None = None
+    header_lines: int = 0
     encoding: str = "utf-8"
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
@@ -101,6 +109,16 @@ class Dataset:
     workflow: bool = False
     source: Source | None = None
     firehose: Firehose | None = None
+
+    def __post_init__(self) -> None:
+        if self.firehose:
+            added = {name: column for name, column in CALENDAR.items() if name not in self.columns}
+            object.__setattr__(self, "columns", self.columns | added)
+
+    @property
+    def read_columns(self) -> dict[str, Column]:
+        """Those whose values come from the file."""
+        return {name: column for name, column in self.columns.items() if not self.firehose or name not in CALENDAR}
 
     @property
     def folder(self) -> str:
@@ -142,7 +160,8 @@ class Dataset:
 
     @cached_property
     def _headings(self) -> dict[str, str]:
-        return {fold(spelling): name for name, column in self.columns.items() for spelling in (name, *column.aliases)}
+        columns = self.read_columns.items()
+        return {fold(spelling): name for name, column in columns for spelling in (name, *column.aliases)}
 
 
 def fold(heading: str) -> str:
