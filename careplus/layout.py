@@ -68,3 +68,11 @@ def processed_key(dataset: Dataset, name: str, day: date) -> str:
 
 def rejects_key(dataset: Dataset, name: str, day: date) -> str:
     return f"{REJECTS}event_date={day}/{output_name(dataset, name)}"
+
+
+def is_firehose_day(name: str) -> bool:
+    return bool(re.fullmatch(r"logger=[^/]+/year=\d{4}/month=\d\d/day=\d\d", name) and day_in(name))
+
+
+def aggregate_key(dataset: Dataset, name: str, aggregate: str) -> str:
+    return f"{aggregates_prefix(dataset)}{name}/{output_name(dataset, name).removesuffix('parquet')}{aggregate}.parquet"
