@@ -223,7 +223,8 @@ def _write_tickets(month: _Month, tickets: list[_Ticket], database: Path) -> Cou
 
 def _write_logs(month: _Month, tickets: list[_Ticket], folder: Path) -> Counts:
     entries = sorted(entry for ticket in tickets for entry in month.entries(ticket))
-    by_day, duplicates = defaultdict(list), 0
+    by_day: dict[date, list[str]] = defaultdict(list)
+    duplicates = 0
     for moment, text, bad in entries:
         repeats = not bad and month.chance(0.08)
         duplicates += repeats

@@ -27,10 +27,11 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: Binary
 
 def defused(text: pa.Array) -> pa.Array:
     """Puts an apostrophe before any text that a spreadsheet would run."""
-    risky = pc.match_substring_regex(text, _FORMULA)
-    if not pc.any(risky).as_py():
+    # Looking at each distinct first character costs a fraction of matching each value.
+    initials = pc.utf8_slice_codeunits(text, 0, 1).unique().to_pylist()
+    if all(not initial or initial.isalnum() for initial in initials):
         return text
-    risky = pc.and_not(risky, pc.match_substring_regex(text, _NEGATIVE_NUMBER))
+    risky = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NEGATIVE_NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
 
 

@@ -17,7 +17,7 @@ def export_inputs(name: str, export: Export, config: Config, dialect: str) -> se
     key, fix = f"exports.{name}.{'query' if export.query else 'table'}", "list the datasets that it reads in `inputs`"
     views = {view.name: view.sql for view in model_views(config)}
     holds = {table: {dataset} for dataset in config.datasets for table in (dataset, f"{dataset}_versions")}
-    holds |= dict.fromkeys(("rejects", "source_files"), set(config.datasets))
+    holds |= {table: set(config.datasets) for table in ("rejects", "source_files")}
     try:
         waiting = _tables(export.sql, dialect)
     except SqlglotError as error:

@@ -44,6 +44,15 @@ class _Job:
     before: dict[str, Any]
 
 
+def check_deployable(config: Config) -> None:
+    """Raises at synth the mistakes that would otherwise surface in a Lambda."""
+    from careplus.exports.inputs import export_inputs
+
+    for name, export in declared_exports(config).items():
+        _check_on_s3(name, export)
+        export_inputs(name, export, config, "athena")
+
+
 def due_exports(lake: Lake, config: Config, home: Path = Path()) -> list[str]:
     return [job.name for job in _jobs(lake, config, home, ())]
 
@@ -82,7 +91,9 @@ def _jobs(lake: Lake, config: Config, home: Path, force: Collection[str]) -> Ite
         check_destination(url, lake, config)
         # A folder is queried through its warehouse, and a bucket in place.
         loaded = sorted(filter(None, (e.warehouse_revision if lake.is_local else e.revision for e in entries)))
-        stamp = hashlib.sha256(repr((export, loaded)).encode()).hexdigest()[:16]
+        # The SLA targets shape the views over tickets.
+        targets = config.document.get("metrics") if "support_tickets" in inputs else None
+        stamp = hashlib.sha256(repr((export, targets, loaded)).encode()).hexdigest()[:16]
         stored = lake.read(_record_key(name))
         before = _parse(stored[0] if stored else None, lake.url(_record_key(name)))
         settled = loaded and not any(_on_its_way(entry, lake, config) for entry in entries)
@@ -93,9 +104,14 @@ def _jobs(lake: Lake, config: Config, home: Path, force: Collection[str]) -> Ite
 def _url(name: str, export: Export, lake: Lake, home: Path) -> str:
     if export.to is None:
         return locate(lake.url(f"{PREFIX}{name}{EXTENSIONS[export.file_format]}"), home)
-    if not (lake.is_local or export.to.startswith("s3://")):
-        raise mistake(f"exports.{name}.to", "a lake on S3 refreshes its exports on AWS. Use an s3:// address.")
+    if not lake.is_local:
+        _check_on_s3(name, export)
     return locate(export.to, home)
+
+
+def _check_on_s3(name: str, export: Export) -> None:
+    if export.to and not export.to.startswith("s3://"):
+        raise mistake(f"exports.{name}.to", "a lake on S3 refreshes its exports on AWS. Use an s3:// address.")
 
 
 def _on_its_way(entry: Entry, lake: Lake, config: Config) -> bool:

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +10,8 @@ from careplus.exceptions import CarePlusError, SettingError
 
 if TYPE_CHECKING:
     from careplus.exports.declared import Export
+    from careplus.exports.write import Query
+    from careplus.settings import Settings
 
 _OPTIONS = {"to": "--output", "format": "--format", "columns": "--widths", "record_length": "--record-length"}
 
@@ -59,16 +63,25 @@ def _described(
     return export
 
 
+@contextmanager
+def _querying(settings: "Settings") -> Iterator["Query"]:
+    from careplus.warehouse.query import open_engine
+    from careplus_cli.no_pandas import no_pandas
+
+    # Athena is reached through awswrangler, which needs pandas.
+    with no_pandas() if settings.lake.is_local else nullcontext(), open_engine(settings) as engine:
+        yield lambda sql: engine.batches(sql, native=True)
+
+
 def _write(export: "Export", output: str) -> None:
     from careplus.exports.destination import check_destination, locate
     from careplus.exports.write import write_export
     from careplus.settings import load_settings
-    from careplus.warehouse.query import open_engine
 
     settings, url = load_settings(), locate(output, Path.cwd())
     check_destination(url, settings.lake, settings.config)
-    with open_engine(settings) as engine:
-        rows = write_export(export, url, lambda sql: engine.batches(sql, native=True))
+    with _querying(settings) as query:
+        rows = write_export(export, url, query)
     print(f"Wrote {rows:,} rows to {url}")
 
 
@@ -76,7 +89,6 @@ def _write_declared(names: list[str]) -> None:
     from careplus.exports.declared import declared_exports
     from careplus.exports.refresh import refresh_exports
     from careplus.settings import load_settings
-    from careplus.warehouse.query import open_engine
 
     settings = load_settings()
     known = declared_exports(settings.config)
@@ -84,10 +96,8 @@ def _write_declared(names: list[str]) -> None:
         if name not in known:
             fix = suggest(name, known) if known else f"Declare it as [exports.{name}] in careplus.toml."
             raise SettingError(f"There is no export {name!r}. {fix}")
-    with open_engine(settings) as engine:
-        done = refresh_exports(
-            settings.lake, settings.config, lambda sql: engine.batches(sql, native=True), settings.home, names
-        )
+    with _querying(settings) as query:
+        done = refresh_exports(settings.lake, settings.config, query, settings.home, names)
     for outcome in done:
         if not outcome.error:
             print(f"Wrote {outcome.rows:,} rows to {outcome.url}")

@@ -9,7 +9,7 @@ from careplus.config import parse_config
 from careplus.exceptions import SettingError, WarehouseError
 from careplus.exports.declared import Export, declared_exports
 from careplus.exports.inputs import export_inputs
-from careplus.exports.refresh import MAX_PAID_ATTEMPTS, due_exports, refresh_exports
+from careplus.exports.refresh import MAX_PAID_ATTEMPTS, check_deployable, due_exports, refresh_exports
 from careplus.exports.write import write_export
 from careplus.settings import Settings
 from careplus.stages import Stages
@@ -67,6 +67,15 @@ def test_an_export_follows_its_own_inputs_and_nothing_else(tmp_path, folder_lake
     assert failed["towns"] == 2 and "id needs 3 characters" in failed["sales"]
     assert (tmp_path / "partner/sales.txt").read_text() == " 1\n"
     assert list(run()) == ["sales"]
+
+
+def test_a_new_sla_target_makes_an_export_of_tickets_due(s3_lake):
+    config = parse_config('[exports.sla]\ntable = "sla_attainment"\n')
+    land(s3_lake, config, "support_tickets", {"a.csv": TICKET})
+    process(s3_lake, config)
+    refresh_exports(s3_lake, config, ones)
+    assert due_exports(s3_lake, config) == []
+    assert due_exports(s3_lake, parse_config(config.text + "[metrics]\nsla_hours.Low = 1")) == ["sla"]
 
 
 TICKET = """ticket_id,created_at,resolved_at,agent,priority,num_interactions,issue_category,channel,status
@@ -138,7 +147,8 @@ import pyarrow as pa
 from careplus.config import parse_config
 from careplus.exports.refresh import refresh_exports
 from careplus.lake import open_lake
-refresh_exports(open_lake({bucket.url()!r}), parse_config({ON_S3.text!r}), lambda sql: pa.table({{"n": [7]}}).to_reader())
+lake = open_lake({bucket.url()!r})
+refresh_exports(lake, parse_config({ON_S3.text!r}), lambda sql: pa.table({{"n": [7]}}).to_reader())
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert bucket.read("exports/sales.csv")[0] == b'"n"\n7\n'
@@ -183,6 +193,8 @@ def test_a_mistake_is_reported_with_its_key(tmp_path, folder_lake, declaration, 
 def test_a_lake_on_s3_refuses_a_path_on_this_machine(s3_lake):
     with pytest.raises(SettingError, match="Use an s3:// address"):
         due_exports(s3_lake, CONFIG)
+    with pytest.raises(SettingError, match="Use an s3:// address"):
+        check_deployable(CONFIG)
 
 
 def test_the_manuals_declarations_run(sample_lake, tmp_path):

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from careplus.exceptions import CarePlusError, SettingError
 from careplus_cli.main import build_app
+from tests.support.athena import AthenaStandIn, register_lake
 from tests.support.fixtures import run_careplus
 
 
@@ -32,6 +33,33 @@ def test_a_join_goes_to_s3_as_parquet_in_its_order(export, sample_lake, s3_lake)
     table = pq.read_table(io.BytesIO(s3_lake.read("out/agents.parquet")[0])).to_pydict()
     assert table["agent"] == [f"Agent 0{number}" for number in range(1, 7)]
     assert sum(table["n"]) == sample_lake.sample.counts["support_logs"].loaded
+
+
+def test_athena_gives_the_same_file_as_duckdb(export, sample_lake, s3_lake, moto_endpoint, tmp_path, monkeypatch):
+    query = "SELECT * FROM support_tickets_versions WHERE event_date = DATE '2025-07-08' ORDER BY ticket_id"
+    export(query, "-o", "here.csv")
+    for stored in sample_lake.settings.lake.list("support-tickets/processed/event_date=2025-07-08/"):
+        s3_lake.write(stored.key, sample_lake.settings.lake.read(stored.key)[0])
+    register_lake(s3_lake, sample_lake.settings.config, "exports", "exports")
+    with AthenaStandIn(moto_endpoint).serving() as url:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_ATHENA", url)
+        monkeypatch.setenv("CAREPLUS_LAKE", s3_lake.url())
+        monkeypatch.setenv("CAREPLUS_ATHENA_DATABASE", "exports")
+        monkeypatch.setenv("CAREPLUS_ATHENA_WORKGROUP", "exports")
+        export(query, "-o", "there.csv")
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
+    assert (tmp_path / "there.csv").read_text().count('"Open"') > 0
+
+
+def test_run_refreshes_a_declared_export_once(tmp_path, careplus):
+    (tmp_path / "careplus.toml").write_text(
+        'datasets.sales.columns.id = "integer"\nexports.ids.query = "SELECT id FROM sales"'
+    )
+    (tmp_path / "lake/sales/raw").mkdir(parents=True)
+    (tmp_path / "lake/sales/raw/a.csv").write_text("id\n7\n")
+    assert "Exported" in careplus("run").stdout
+    assert (tmp_path / "lake/exports/ids.csv").read_text() == '"id"\n7\n'
+    assert "Exported" not in careplus("run").stdout
 
 
 def test_widths_choose_and_lay_out_a_tables_columns(export, tmp_path):
