@@ -1,0 +1,1 @@
+"""What the stacks, the Lambdas and the Glue jobs share."""

@@ -1,0 +1,121 @@
+"""Every permission, by what it is for. Each wildcard comes with its reason, which cdk-nag is given."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from careplus import layout
+from careplus.aws.deploy import hashes_columns
+from careplus.aws.names import ATHENA_RESULTS
+from stacks.plan import STAGE_TAG, Plan, accept
+
+RAW = "*/raw/*"
+INBOX = "*/inbox/*"
+LEDGER = f"{layout.LEDGER}*"
+STATUS = f"{layout.STATUS}*"
+TABLES = ("*/processed/*", f"{layout.REJECTS}*")
+OUTPUTS = (*TABLES, "*/aggregates/*")
+
+_BELOW_PREFIX = "Objects are named after raw files, so the grant is for the prefix that holds them."
+
+
+class Access:
+    """Grants to one role or managed policy."""
+
+    def __init__(self, holder: iam.Role | iam.ManagedPolicy, plan: Plan) -> None:
+        self.holder, self.plan = holder, plan
+        self._accepted: set[str] = set()
+
+    def allow(self, actions: Sequence[str], resources: Sequence[str], why: str = "", **conditions: Any) -> Self:
+        """`why` explains the wildcards in `resources`. Without it, cdk-nag fails the synth on any."""
+        statement = iam.PolicyStatement(actions=actions, resources=resources, conditions=conditions or None)
+        if isinstance(self.holder, iam.Role):
+            self.holder.add_to_principal_policy(statement)
+        else:
+            self.holder.add_statements(statement)
+        for resource in resources:
+            if why and "*" in resource and resource not in self._accepted:
+                self._accepted.add(resource)
+                accept(self.holder, f"IAM5[Resource::{resource.replace(cdk.Aws.ACCOUNT_ID, '<AWS::AccountId>')}]", why)
+        return self
+
+    def read(self, *patterns: str) -> Self:
+        # Without ListBucket, S3 answers 403 for a key that is merely absent.
+        self.allow(["s3:ListBucket"], [self.plan.bucket_arn])
+        return self.allow(["s3:GetObject"], self.plan.objects(*patterns), _BELOW_PREFIX)
+
+    def write(self, *patterns: str) -> Self:
+        return self.allow(["s3:PutObject", "s3:AbortMultipartUpload"], self.plan.objects(*patterns), _BELOW_PREFIX)
+
+    def delete(self, *patterns: str) -> Self:
+        """The bucket is versioned, and nobody is given DeleteObjectVersion, so a deletion can be undone."""
+        return self.allow(["s3:DeleteObject"], self.plan.objects(*patterns), _BELOW_PREFIX)
+
+    def own(self, *patterns: str) -> Self:
+        return self.read(*patterns).write(*patterns).delete(*patterns)
+
+    def move_stages(self) -> Self:
+        return self.read(RAW, LEDGER).write(LEDGER, STATUS).delete(STATUS)
+
+    def empty_inboxes(self) -> Self:
+        return self.read(INBOX).delete(INBOX).write(RAW)
+
+    def clean_files(self) -> Self:
+        if hashes_columns(self.plan.config):
+            secret = self.plan.arn("secretsmanager", f"secret:{self.plan.names.hash_secret}-??????")
+            self.allow(["secretsmanager:GetSecretValue"], [secret])
+        return self.move_stages().own(*OUTPUTS).use_catalog(["glue:GetTable", "glue:BatchCreatePartition"])
+
+    def use_catalog(self, actions: Sequence[str], database: str | None = None) -> Self:
+        database = database or self.plan.names.database
+        places = [self.plan.arn("glue", place) for place in ("catalog", f"database/{database}", f"table/{database}/*")]
+        return self.allow(actions, places, "Every table and view of our own database.")
+
+    def query_athena(self) -> Self:
+        steps = ["StartQueryExecution", "StopQueryExecution", "GetQueryExecution", "GetQueryResults", "GetWorkGroup"]
+        self.allow([f"athena:{step}" for step in steps], [self.athena_workgroup])
+        self.allow(["s3:GetBucketLocation", "s3:ListBucketMultipartUploads"], [self.plan.bucket_arn])
+        results = f"{ATHENA_RESULTS}*"
+        self.allow(["s3:ListMultipartUploadParts"], self.plan.objects(results), "Athena names results by query.")
+        reads = ["GetDatabase", "GetDatabases", "GetTable", "GetTables", "GetPartition", "GetPartitions"]
+        self.use_catalog([f"glue:{action}" for action in (*reads, "BatchGetPartition")])
+        return self.read(*TABLES, LEDGER, results).write(results)
+
+    @property
+    def athena_workgroup(self) -> str:
+        return self.plan.arn("athena", f"workgroup/{self.plan.names.base}")
+
+    def run_redshift(self, *, as_itself: bool) -> Self:
+        """`as_itself` logs in as the IAM identity, with the rights that the deploy grants it in the database."""
+        workgroups = [self.plan.arn("redshift-serverless", "workgroup/*")]
+        why = "A workgroup's ARN holds a generated id. Logging in takes our stage's tag, or one of our secrets."
+        self.allow(["redshift-data:ExecuteStatement", "redshift-data:BatchExecuteStatement"], workgroups, why)
+        if as_itself:
+            ours = {f"aws:ResourceTag/{STAGE_TAG}": self.plan.names.stage}
+            self.allow(["redshift-serverless:GetCredentials"], workgroups, why, StringEquals=ours)
+        follow = ["redshift-data:DescribeStatement", "redshift-data:GetStatementResult"]
+        return self.allow(follow, ["*"], "These take no resource. The Data API shows a role its own statements only.")
+
+    def write_logs(self, *groups: str) -> Self:
+        streams = [self.plan.arn("logs", f"log-group:{group}:*") for group in groups]
+        return self.allow(["logs:CreateLogStream", "logs:PutLogEvents"], streams, "The service names the log streams.")
+
+    def create_logs(self, *groups: str) -> Self:
+        """Glue asks to create its log groups even when they exist."""
+        self.allow(["logs:CreateLogGroup"], [self.plan.arn("logs", f"log-group:{group}:*") for group in groups])
+        return self.write_logs(*groups)
+
+
+def service_role(scope: Construct, plan: Plan, *services: str, name: str | None = None) -> tuple[iam.Role, Access]:
+    principals = [iam.ServicePrincipal(f"{service}.amazonaws.com") for service in services]
+    role = iam.Role(scope, "Role", assumed_by=iam.CompositePrincipal(*principals), role_name=name)
+    return role, Access(role, plan)
+
+
+def object_arn(url: str) -> str:
+    """IAM would read * ? and $ in a key as patterns."""
+    return "arn:aws:s3:::" + re.sub(r"[*?$]", r"${\g<0>}", url.removeprefix("s3://"))

@@ -1,0 +1,124 @@
+"""What outlives the pipeline: the bucket, its queues, the alert topic, the hash key, and the policies for people."""
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_secretsmanager as secrets
+from aws_cdk import aws_sns as sns
+from constructs import Construct
+
+from careplus import layout
+from careplus.aws.deploy import hashes_columns
+from careplus.aws.names import ATHENA_RESULTS
+from careplus.exports.declared import PREFIX as EXPORTS
+from stacks.access import INBOX, OUTPUTS, STATUS, Access
+from stacks.events import Events
+from stacks.firehose import Delivery
+from stacks.plan import Plan, PlannedStack, accept, output
+
+# Kept by `cdk destroy`, but not by the rollback of a first deploy, which could then not be repeated.
+_KEPT = cdk.RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
+_RESULT_DAYS = 7
+_UNDO_DAYS = 7
+
+
+class LakeStack(PlannedStack):
+    def __init__(self, scope: Construct, plan: Plan) -> None:
+        super().__init__(scope, plan, "lake", "CarePlus: the lake, its queues and alerts")
+        bucket = _bucket(self, plan)
+        Events(self, plan).notify_from(bucket)
+        _topic(self, plan)
+        if hashes_columns(plan.config):
+            _hash_key(self, plan)
+        for dataset in plan.datasets:
+            if dataset.firehose:
+                Delivery(self, plan, dataset).node.add_dependency(bucket)
+
+        output(self, "Lake", f"s3://{plan.bucket}", "CAREPLUS_LAKE")
+        output(self, "Region", plan.region, "AWS_DEFAULT_REGION")
+        output(self, "AlertTopic", plan.topic_arn, "Subscribe to this for failures and alarms")
+        output(self, "IngestPolicyArn", _ingest_policy(self, plan).managed_policy_arn, "Attach to the cron host")
+        output(self, "OperatorPolicyArn", _operator_policy(self, plan).managed_policy_arn, "Attach to operators")
+
+
+def _bucket(scope: Construct, plan: Plan) -> s3.Bucket:
+    bucket = s3.Bucket(
+        scope,
+        "Bucket",
+        bucket_name=plan.bucket,
+        block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+        object_ownership=s3.ObjectOwnership.BUCKET_OWNER_ENFORCED,
+        encryption=s3.BucketEncryption.S3_MANAGED,
+        enforce_ssl=True,
+        versioned=True,
+        removal_policy=_KEPT,
+    )
+    accept(bucket, "S1", "The sweep's own requests would fill an access log. Versions record every change.")
+    days = cdk.Duration.days
+    bucket.add_lifecycle_rule(abort_incomplete_multipart_upload_after=days(2), expired_object_delete_marker=True)
+    bucket.add_lifecycle_rule(prefix=ATHENA_RESULTS, expiration=days(_RESULT_DAYS))
+    for prefix in (ATHENA_RESULTS, layout.STATUS, layout.CONTROL):
+        bucket.add_lifecycle_rule(prefix=prefix, noncurrent_version_expiration=days(1))
+
+    derived = [layout.LEDGER, layout.REJECTS, EXPORTS]
+    # Instant Retrieval is read like any other object, so a replay needs no restore.
+    archive = s3.StorageClass.GLACIER_INSTANT_RETRIEVAL
+    after = days(plan.settings.raw_archive_days)
+    for dataset in plan.datasets:
+        bucket.add_lifecycle_rule(
+            prefix=layout.raw_prefix(dataset),
+            transitions=[s3.Transition(storage_class=archive, transition_after=after)],
+            noncurrent_version_transitions=[
+                s3.NoncurrentVersionTransition(storage_class=archive, transition_after=after)
+            ],
+        )
+        derived += [layout.processed_prefix(dataset), layout.aggregates_prefix(dataset), layout.inbox_prefix(dataset)]
+    for prefix in derived:
+        bucket.add_lifecycle_rule(prefix=prefix, noncurrent_version_expiration=days(_UNDO_DAYS))
+    return bucket
+
+
+def _topic(scope: Construct, plan: Plan) -> None:
+    topic = sns.Topic(scope, "Alerts", topic_name=plan.names.of("alerts"), enforce_ssl=True)
+    # A policy of our own replaces the default one, which is what lets alarms publish.
+    topic.add_to_resource_policy(
+        iam.PolicyStatement(
+            principals=[iam.ServicePrincipal(f"{service}.amazonaws.com") for service in ("cloudwatch", "budgets")],
+            actions=["sns:Publish"],
+            resources=[topic.topic_arn],
+            conditions={"StringEquals": {"aws:SourceAccount": cdk.Aws.ACCOUNT_ID}},
+        )
+    )
+    if plan.settings.email:
+        sns.CfnSubscription(scope, "Email", topic_arn=topic.topic_arn, protocol="email", endpoint=plan.settings.email)
+
+
+def _hash_key(scope: Construct, plan: Plan) -> None:
+    secret = secrets.Secret(
+        scope,
+        "HashKey",
+        secret_name=plan.names.hash_secret,
+        description="The key with which CarePlus hashes personal columns",
+        generate_secret_string=secrets.SecretStringGenerator(password_length=64, exclude_punctuation=True),
+        removal_policy=_KEPT,
+    )
+    accept(secret, "SMG4", "A new key would give the same person another hash, and break every join.")
+
+
+def _ingest_policy(scope: Construct, plan: Plan) -> iam.ManagedPolicy:
+    policy = iam.ManagedPolicy(scope, "IngestPolicy", description="CarePlus: careplus ingest")
+    # It reads raw to rebuild a lost tracker.
+    prefixes = [f"{layout.raw_prefix(dataset)}*" for dataset in plan.datasets if dataset.source]
+    Access(policy, plan).read(*prefixes).write(*prefixes)
+    return policy
+
+
+def _operator_policy(scope: Construct, plan: Plan) -> iam.ManagedPolicy:
+    policy = iam.ManagedPolicy(scope, "OperatorPolicy", description="CarePlus: status, replay, query and reconcile")
+    access = Access(policy, plan).move_stages().query_athena()
+    access.read(*OUTPUTS, STATUS, INBOX, f"{layout.CONTROL}*", f"{EXPORTS}*").write(layout.WAKE)
+    saved = ["ListNamedQueries", "GetNamedQuery", "BatchGetNamedQuery", "ListQueryExecutions", "BatchGetQueryExecution"]
+    access.allow([f"athena:{action}" for action in saved], [access.athena_workgroup])
+    if plan.settings.redshift:
+        access.run_redshift(as_itself=True)
+    return policy

@@ -1,0 +1,95 @@
+"""What is to be deployed, and the addresses by which the stacks find each other's resources."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import aws_cdk as cdk
+from constructs import Construct
+
+from careplus.aws.deploy import Deploy
+from careplus.aws.names import Names
+from careplus.config import Config
+from careplus.datasets import Dataset
+from careplus.exports.declared import Export, declared_exports
+from careplus.exports.refresh import check_deployable
+from stacks.bundles import Bundles
+
+STAGE_TAG = "careplus-stage"
+# Each function that reads a queue of its own name, and its time limit in seconds.
+TIMEOUTS = {"parse": 900, "trigger": 300, "sweep": 300, "load": 900, "export": 900}
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    settings: Deploy
+    region: str
+
+    @property
+    def names(self) -> Names:
+        return self.settings.names
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return list(self.config.datasets.values())
+
+    @property
+    def entities(self) -> list[Dataset]:
+        return [dataset for dataset in self.datasets if dataset.workflow]
+
+    @cached_property
+    def exports(self) -> dict[str, Export]:
+        check_deployable(self.config)
+        return declared_exports(self.config)
+
+    @property
+    def consumers(self) -> list[str]:
+        wanted = {"load": self.settings.redshift, "export": bool(self.exports)}
+        return [name for name in TIMEOUTS if wanted.get(name, True)]
+
+    @cached_property
+    def bundles(self) -> Bundles:
+        return Bundles(self.config)
+
+    @property
+    def bucket(self) -> str:
+        return self.names.bucket(cdk.Aws.ACCOUNT_ID, self.region)
+
+    def url(self, key: str = "") -> str:
+        return f"s3://{self.bucket}/{key}"
+
+    @property
+    def bucket_arn(self) -> str:
+        return f"arn:aws:s3:::{self.bucket}"
+
+    def objects(self, *patterns: str) -> list[str]:
+        return [f"{self.bucket_arn}/{pattern}" for pattern in patterns]
+
+    def arn(self, service: str, resource: str) -> str:
+        return f"arn:aws:{service}:{self.region}:{cdk.Aws.ACCOUNT_ID}:{resource}"
+
+    def queue_arn(self, name: str) -> str:
+        return self.arn("sqs", self.names.of(name))
+
+    def queue_url(self, name: str) -> str:
+        return f"https://sqs.{self.region}.amazonaws.com/{cdk.Aws.ACCOUNT_ID}/{self.names.of(name)}"
+
+    @property
+    def topic_arn(self) -> str:
+        return self.arn("sns", self.names.of("alerts"))
+
+
+class PlannedStack(cdk.Stack):
+    def __init__(self, scope: Construct, plan: Plan, part: str, description: str) -> None:
+        # With no account named, synth needs no credentials and makes no lookups.
+        super().__init__(scope, plan.names.of(part), env=cdk.Environment(region=plan.region), description=description)
+        cdk.Tags.of(self).add(STAGE_TAG, plan.names.stage)
+
+
+def output(scope: Construct, name: str, value: str, description: str) -> None:
+    cdk.CfnOutput(cdk.Stack.of(scope), name, value=value, description=description)
+
+
+def accept(scope: Construct, rule: str, reason: str) -> None:
+    """Tell cdk-nag why one of its rules does not apply here."""
+    cdk.Validations.of(scope).acknowledge(cdk.Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))

@@ -1,0 +1,116 @@
+"""Redshift Serverless, its loader, and the deploy step that sets it up."""
+
+import json
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_secretsmanager as secrets
+from aws_cdk.aws_redshiftserverless import CfnNamespace, CfnWorkgroup
+from constructs import Construct
+
+from careplus import layout
+from careplus.aws.names import DATABASE, POWER_BI_USER
+from stacks.access import LEDGER, TABLES, service_role
+from stacks.events import MAX_WINDOW_SECONDS
+from stacks.function import Handler
+from stacks.network import PORT, Network
+from stacks.plan import Plan, PlannedStack, accept, output
+
+_ADMIN = "careplus_admin"
+_LOADER_FILES = f"{layout.CONTROL}redshift/*"
+_REGIONS_WITH_4_RPU = {
+    *("us-east-1", "us-east-2", "us-west-1", "us-west-2", "eu-west-1", "eu-north-1"),
+    *("ap-south-1", "ap-southeast-1", "ap-southeast-2", "ap-northeast-1"),
+}
+
+
+class WarehouseStack(PlannedStack):
+    def __init__(self, scope: Construct, plan: Plan) -> None:
+        super().__init__(scope, plan, "warehouse", "CarePlus: Redshift Serverless and its loader")
+        network = Network(self, plan)
+        admin, power_bi = _login(self, "AdminSecret", _ADMIN), _login(self, "PowerBiSecret", POWER_BI_USER)
+        copy_role, copy_access = service_role(Construct(self, "Copy"), plan, "redshift", "redshift-serverless")
+        copy_access.read(*TABLES, _LOADER_FILES).allow(["s3:GetBucketLocation"], [plan.bucket_arn])
+        workgroup = _workgroup(self, plan, _namespace(self, plan, admin, copy_role), network)
+
+        # Redshift knows the loader by its role's name. Roles are global, so that names the region too.
+        loader = Handler(self, plan, "load", role_name=plan.names.of(f"load-{plan.region}"))
+        loader.function.add_environment("CAREPLUS_COPY_ROLE", copy_role.role_arn)
+        loader.sends_to("load")
+        loader.alerts()
+        loader.access.run_redshift(as_itself=True).read(LEDGER).write(LEDGER).own(_LOADER_FILES)
+
+        setup = Handler(self, plan, "set_up_warehouse")
+        setup.access.run_redshift(as_itself=False).read(LEDGER).write(LEDGER)
+        setup.access.allow(["secretsmanager:GetSecretValue"], [admin.secret_arn, power_bi.secret_arn])
+        limits = [
+            f"redshift-serverless:{action}" for action in ("ListUsageLimits", "CreateUsageLimit", "UpdateUsageLimit")
+        ]
+        setup.access.allow(limits, ["*"], "Usage limits take no resource.")
+        step = setup.run_on_deploy(
+            WorkgroupArn=workgroup.attr_workgroup_workgroup_arn,
+            AdminSecret=admin.secret_arn,
+            PowerBiSecret=power_bi.secret_arn,
+            LoaderRole=loader.role.role_name,
+        )
+        # The window lets the night's logs and tickets share one billed minute.
+        loader.consume(batch_size=100, window_seconds=MAX_WINDOW_SECONDS).node.add_dependency(step)
+
+        output(self, "RedshiftWorkgroup", plan.names.base, "CAREPLUS_REDSHIFT_WORKGROUP")
+        output(self, "PowerBiServer", f"{workgroup.attr_workgroup_endpoint_address}:{PORT}", "Power BI: server")
+        output(self, "PowerBiDatabase", DATABASE, "Power BI: database")
+        output(self, "PowerBiSecretArn", power_bi.secret_arn, "Power BI: user name and password")
+        output(self, "AdminSecretArn", admin.secret_arn, "Redshift's administrator")
+        output(self, "VpcId", network.vpc.ref, "Where a Power BI gateway can reach a private Redshift")
+
+
+def _login(scope: Construct, label: str, user: str) -> secrets.Secret:
+    """Our own secret, since CloudFormation gives no ARN for one that Redshift manages."""
+    generator = secrets.SecretStringGenerator(
+        secret_string_template=json.dumps({"username": user}),
+        generate_string_key="password",
+        password_length=40,
+        exclude_punctuation=True,
+        require_each_included_type=True,
+    )
+    secret = secrets.Secret(
+        scope, label, description=f"CarePlus: Redshift user {user}", generate_secret_string=generator
+    )
+    accept(secret, "SMG4", "Power BI stores its password, and only the deploy step uses the administrator's.")
+    return secret
+
+
+def _namespace(scope: Construct, plan: Plan, admin: secrets.Secret, copy_role: iam.Role) -> CfnNamespace:
+    # All our tables can be loaded again from the lake. The snapshot is for those that users have added.
+    stack_id = cdk.Fn.select(0, cdk.Fn.split("-", cdk.Fn.select(2, cdk.Fn.split("/", cdk.Aws.STACK_ID))))
+    return CfnNamespace(
+        scope,
+        "Namespace",
+        namespace_name=plan.names.base,
+        db_name=DATABASE,
+        admin_username=_ADMIN,
+        admin_user_password=admin.secret_value_from_json("password").unsafe_unwrap(),
+        iam_roles=[copy_role.role_arn],
+        default_iam_role_arn=copy_role.role_arn,
+        final_snapshot_name=plan.names.of(f"final-{stack_id}"),
+    )
+
+
+def _workgroup(scope: Construct, plan: Plan, namespace: CfnNamespace, network: Network) -> CfnWorkgroup:
+    workgroup = CfnWorkgroup(
+        scope,
+        "Workgroup",
+        workgroup_name=plan.names.base,
+        namespace_name=namespace.ref,
+        base_capacity=plan.settings.redshift_base_rpu or (4 if plan.region in _REGIONS_WITH_4_RPU else 8),
+        max_capacity=plan.settings.redshift_max_rpu,
+        price_performance_target=CfnWorkgroup.PerformanceTargetProperty(status="DISABLED"),
+        # With it, COPY would need a route from the VPC to S3.
+        enhanced_vpc_routing=False,
+        publicly_accessible=bool(plan.settings.redshift_allow),
+        subnet_ids=network.subnet_ids,
+        security_group_ids=[network.security_group_id],
+        config_parameters=[CfnWorkgroup.ConfigParameterProperty(parameter_key="require_ssl", parameter_value="true")],
+    )
+    workgroup.node.add_dependency(network)
+    return workgroup
