@@ -43,7 +43,7 @@ def raw_name(dataset: Dataset, key: str) -> str | None:
         return None
     if dataset.firehose:
         day = _FIREHOSE_DAY.match(name)
-        return day[0] if day and layout.day_in(day[0]) else None
+        return day[0] if day and layout.day_in(day[0]) else name
     return name
 
 
@@ -56,7 +56,7 @@ def list_raw(lake: Lake, dataset: Dataset, below: str = "") -> dict[str, RawFile
 
 
 def find_raw(lake: Lake, dataset: Dataset, name: str) -> RawFile | None:
-    if dataset.firehose:
+    if dataset.firehose and layout.is_firehose_day(name):
         return list_raw(lake, dataset, f"{name}/").get(name)
     stored = lake.stat(layout.raw_prefix(dataset) + name)
     return RawFile(name, (stored,)) if stored else None

@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from careplus import layout
 from careplus.clock import Clock, utc_now
 from careplus.datasets import Dataset
 from careplus.lake import Lake
@@ -50,10 +51,9 @@ class Stages:
             if entry.version != GONE:
                 return self.ready(entry, version=GONE, size=0)
         elif entry is None:
-            if dataset.firehose and now < datetime.combine(
-                raw.day + timedelta(1), time(dataset.firehose.compact_at_hour)
-            ):
-                return None
+            if dataset.firehose and layout.is_firehose_day(name):
+                compact_at = datetime.combine(raw.day + timedelta(1), time(dataset.firehose.compact_at_hour))
+                return self._new(dataset, raw) if now >= compact_at else None
             return self._new(dataset, raw)
         elif (entry.version, entry.rules) != (raw.version, dataset.rules_id):
             return self.ready(entry, version=raw.version, rules=dataset.rules_id, size=raw.size)

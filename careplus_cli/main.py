@@ -1,5 +1,6 @@
 """The `careplus` entry point: finds the commands, and turns an error into one line and an exit code."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -36,6 +37,8 @@ def build_app(names: list[str]) -> typer.Typer:
 def main() -> None:
     # NumPy would start a thread pool for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
     try:
         build_app([name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS)(prog_name="careplus")
     except (CarePlusError, OSError) as error:

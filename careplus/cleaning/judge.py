@@ -12,7 +12,7 @@ from careplus.cleaning.findings import Breach, Findings, describe, findings
 from careplus.cleaning.personal import hashed, masked
 from careplus.cleaning.rules import broken_comparison, broken_rules, not_among
 from careplus.cleaning.text import damaged, storable, tidy, without
-from careplus.cleaning.values import convert
+from careplus.cleaning.values import PLACEHOLDER, convert
 from careplus.datasets import Action, Column, Dataset
 from careplus.readers import Chunk, Records, parse
 from careplus.readers.records import Mask, Numbers, as_mask
@@ -31,6 +31,8 @@ class Judged:
     keys: Numbers | None
     findings: list[Findings]
     warnings: tuple[str, ...]
+    # For each column with a lookup: the `value` sought, and whether it was `missing`.
+    looked_up: dict[str, pa.RecordBatch] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Judge:
             keys=row_digests([stored[name] for name in dataset.key], self.digest) if dataset.key else None,
             findings=self._findings(chunk, records, stored, verdicts),
             warnings=records.warnings,
+            looked_up=verdicts.looked_up,
         )
 
     def _typed(self, name: str, column: Column, records: Records, verdicts: "_Verdicts") -> pa.Array:
@@ -86,7 +89,8 @@ class Judge:
         typed = convert(dataset, column, text, records.point_may_group_digits)
         for reason, mask in typed.unreadable.items():
             # Text that is not of the type cannot be kept, so to warn of it is to null it.
-            action = self._action(name, "null" if column.action("type") == "warn" else column.action("type"))
+            is_nulled = reason == PLACEHOLDER or column.action("type") == "warn"
+            action = self._action(name, "null" if is_nulled else column.action("type"))
             verdicts.note(Breach("type", name, action, f"{name} {reason}"), mask)
             unread = mask if unread is None else unread | mask
         if unread is not None:
@@ -103,7 +107,9 @@ class Judge:
         broken = list(broken_rules(column, values))
         if name in self.lookups:
             sought = hashed(values, self.hash_key) if name in self.hashed_lookups else values
-            broken.append(("lookup", not_among(sought, self.lookups[name]), f"is not in {column.lookup}."))
+            missing = not_among(sought, self.lookups[name])
+            verdicts.looked_up[name] = pa.record_batch({"value": sought, "missing": missing})
+            broken.append(("lookup", missing, f"is not in {column.lookup}."))
         nulled = np.zeros(verdicts.count, bool)
         for rule, mask, reason in broken:
             action = self._action(name, column.action(rule))
@@ -160,6 +166,7 @@ class _Verdicts:
         self.rejected = np.zeros(count, bool)
         self.breaches: list[tuple[Breach, Mask]] = []
         self.unread: list[pa.Array] = []
+        self.looked_up: dict[str, pa.RecordBatch] = {}
 
     def note(self, breach: Breach, mask: Mask) -> bool:
         """Whether any record breaks the rule. A record is rejected once, for the first rule that it breaks."""

@@ -15,12 +15,12 @@ _TIME = re.compile(
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE)
 _NAMED_MONTH = [form.format(name) for name in ("%b", "%B") for form in ("%d {} %Y", "{} %d %Y", "%Y {} %d", "%d {} %y")]
 _ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"]}
-_SPACES = str.maketrans("\u00a0\u202f\u2009\u2019\u2212", "   '-")
+_TYPOGRAPHY = str.maketrans("\u2019\u2212", "'-")
 
 
 def times_meant(text: str, order: str | None) -> set[datetime]:
     """A time with an offset becomes UTC. One without stays as it is written."""
-    found = _TIME.fullmatch(text.translate(_SPACES))
+    found = _TIME.fullmatch(text)
     if not found:
         return set()
     hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
@@ -39,7 +39,7 @@ def times_meant(text: str, order: str | None) -> set[datetime]:
 
 def day_written(text: str, order: str | None) -> set[date]:
     """The calendar day as written, whatever time and offset follow it."""
-    found = _TIME.fullmatch(text.translate(_SPACES))
+    found = _TIME.fullmatch(text)
     return set(_days(found["day"], order)) if found and times_meant(text, order) else set()
 
 
@@ -57,7 +57,7 @@ def _days(text: str, order: str | None) -> frozenset[date]:
 
 def numbers_meant(text: str, marks: str) -> set[Decimal]:
     """`marks` lists the characters that may be the decimal mark."""
-    text = text.translate(_SPACES)
+    text = text.translate(_TYPOGRAPHY)
     numbers = set()
     for mark in marks:
         group = "[, ']" if mark == "." else "[. ']"

@@ -5,6 +5,7 @@ Arrow converts what is spelt plainly. Each other distinct value is read once in 
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,8 +21,11 @@ from careplus.datasets import Column, Dataset
 from careplus.readers.records import Mask, as_mask, matches, offsets_and_bytes
 from careplus.schema import arrow_type
 
+PLACEHOLDER = "holds a placeholder such as N/A."
+
 _MAX_VALUE_CHARACTERS = 400
-_MISSING = re.compile(r"|null|\\n|none|nan|nat|n/a|#n/a|na|0000-00-00(?:[ T]00:00(?::00(?:\.0+)?)?)?", re.IGNORECASE)
+_MISSING = re.compile(r"|null|\\n|0000-00-00(?:[ T]00:00(?::00(?:\.0+)?)?)?", re.IGNORECASE)
+_PLACEHOLDERS = ("none", "nan", "nat", "n/a", "#n/a", "na")
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _DAY = r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -82,11 +86,12 @@ def _cast(column: Column, text: pa.Array, kind: pa.DataType) -> pa.Array | None:
     if text.null_count == len(text):
         return pa.nulls(len(text), kind)
     offsets, octets = offsets_and_bytes(text)
-    lengths = np.diff(offsets)
     if column.type in ("integer", "decimal") and len(octets) and octets.max() > ord("9"):
         return None  # Arrow takes hexadecimal.
-    if column.type == "timestamp" and ((lengths == len("2025-07-01 09")).any() or lengths.max() > 32):
-        return None
+    if column.type == "timestamp":
+        after_hour = octets.take(offsets[:-1] + len("2025-07-01 09"), mode="clip") if len(octets) else 0
+        if ((np.diff(offsets) > len("2025-07-01")) & (after_hour != ord(":"))).any():
+            return None  # Arrow takes an hour with no minutes.
     # Arrow is slow to fail, as it words an error for every bad value, so a sample goes first.
     for target in (kind, pa.timestamp("us", "UTC")) if column.type == "timestamp" else (kind,):
         with suppress(pa.ArrowInvalid):
@@ -104,9 +109,11 @@ def _cast(column: Column, text: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def read_value(dataset: Dataset, column: Column, text: str, point_may_group: bool = False) -> Any:
-    text = text.strip()
+    text = _plain(text)
     if _MISSING.fullmatch(text):
         return None
+    if text.lower() in _PLACEHOLDERS:
+        raise UnreadableError(PLACEHOLDER)
     meanings: set[Any]
     setting = 'date_order = "dmy" or "mdy"'
     if len(text) > _MAX_VALUE_CHARACTERS:
@@ -134,9 +141,14 @@ def is_readable(dataset: Dataset, column: Column, text: str) -> bool:
     try:
         if column.type != "string":
             read_value(dataset, column, text)
-    except UnreadableError:
-        return False
+    except UnreadableError as error:
+        return str(error) == PLACEHOLDER
     return True
+
+
+def _plain(text: str) -> str:
+    """Without full-width letters, no-break spaces and their like."""
+    return unicodedata.normalize("NFKC", text).strip()
 
 
 def _compact_time(text: str) -> set[datetime]:
@@ -156,9 +168,9 @@ def _fit(column: Column, number: Decimal) -> int | float | Decimal | None:
 
 def respell(column: Column, text: pa.Array) -> pa.Array:
     """Known misspellings, and allowed values in another letter case, become the declared spelling."""
-    right = {value.casefold(): value for value in column.allowed}
-    right |= {wrong.casefold(): value for wrong, value in column.misspellings.items()}
+    right = {_plain(value).casefold(): value for value in column.allowed}
+    right |= {_plain(wrong).casefold(): value for wrong, value in column.misspellings.items()}
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary.to_pylist()
-    mended = [value if value in column.allowed else right.get(value.casefold(), value) for value in distinct]
+    mended = [value if value in column.allowed else right.get(_plain(value).casefold(), value) for value in distinct]
     return text if mended == distinct else pa.array(mended, pa.string()).take(encoded.indices)

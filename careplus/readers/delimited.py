@@ -4,6 +4,7 @@ Arrow parses the fields, but it forgives broken quoting by running on into the n
 delimited and checked here first, and Arrow sees only those that are whole.
 """
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -84,6 +85,8 @@ def _read(header: Header, data: bytes, rows: int) -> pa.Table:
     types = dict.fromkeys(wanted, pa.string())
     if not rows:
         return pa.schema(types).empty_table()
+    if data.startswith(codecs.BOM_UTF8):
+        data = b"\n" + data  # Or Arrow would drop it from the first value, in this chunk alone.
     return csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),

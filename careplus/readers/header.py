@@ -47,7 +47,7 @@ def find_header(dataset: Dataset, lines: list[bytes]) -> tuple[Header, int]:
         raise FileError(
             f"has no header: none of its first {MAX_TITLE_LINES} lines names a column of {dataset.name}, such as "
             f"{next(iter(dataset.columns))}. It must be {dataset.encoding} text (datasets.{dataset.name}.encoding) "
-            "with LF or CRLF line ends, and commas, semicolons, tabs or bars between fields."
+            "with commas, semicolons, tabs or bars between fields."
         )
     number, delimiter, headings = best
     if len(headings) > MAX_COLUMNS:

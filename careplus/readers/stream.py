@@ -48,11 +48,14 @@ def _utf8_blocks(stream: Any, encoding: str, block_bytes: int) -> Iterator[bytes
     stream = io.BufferedReader(stream)
     if stream.peek(2).startswith(_GZIP):
         stream = gzip.GzipFile(fileobj=stream)
-    if codecs.lookup(encoding).name.startswith("utf-8"):
+    top = stream.peek(io.DEFAULT_BUFFER_SIZE)
+    # Excel's "CSV (Macintosh)" ends lines with CR alone, which the text layer turns into LF.
+    newline = None if b"\r" in top[:-1] and b"\n" not in top else ""
+    if codecs.lookup(encoding).name.startswith("utf-8") and newline is not None:
         # Left as bytes, so that one damaged value costs its record and not the file.
         blocks = iter(lambda: stream.read(max(block_bytes, len(codecs.BOM_UTF8))), b"")
     else:
-        text = io.TextIOWrapper(stream, encoding, newline="")
+        text = io.TextIOWrapper(stream, encoding, newline=newline)
         blocks = iter(lambda: text.read(block_bytes).encode(), b"")
     if first := next(blocks, b"").removeprefix(codecs.BOM_UTF8):
         yield first

@@ -1,0 +1,136 @@
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from careplus.cleaning.digests import Seen, fast_digest, portable_digest, row_digests
+from careplus.cleaning.values import convert
+from careplus.datasets import Column, Dataset
+from tests.support.records import HEADER, ticket, tickets
+
+MORNING = datetime(2025, 7, 13, 9, 30)
+
+
+def read(kind, *texts, point_may_group=False, **declared):
+    typed = convert(Dataset("d", {}, **declared), Column(kind), pa.array(texts), point_may_group)
+    reasons = [reason for reason, mask in typed.unreadable.items() if mask[0]]
+    return reasons[0] if reasons else typed.values[0].as_py()
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        *(
+            ("timestamp", text, MORNING)
+            for text in (
+                "2025-07-13 09:30",
+                "2025-07-13T09:30:00Z",
+                "2025-07-13 15:00:00+05:30",
+                "2025-07-13 04:30:00 -0500",
+                "2025/7/13 9:30",
+                "13/07/2025 09:30",
+                "7/13/2025 9:30 AM",
+                "13-Jul-25 09:30",
+                "July 13th, 2025 at 9:30 a.m.",
+                "Sun, 13 Jul 2025 09:30:00 GMT",
+                "13/Jul/2025:09:30:00 +0000",
+                "20250713T093000",
+            )
+        ),
+        ("timestamp", "2025-07-13 09:30:00,25", MORNING.replace(microsecond=250_000)),
+        ("timestamp", "2025-07-13 12:05 AM", datetime(2025, 7, 13, 0, 5)),
+        ("timestamp", "07/07/2025", datetime(2025, 7, 7)),
+        ("timestamp", "0000-00-00", None),
+        ("date", "2025-07-13T00:30:00+02:00", date(2025, 7, 13)),
+        ("integer", "7.0", 7),
+        ("integer", "+1,234", 1234),
+        ("integer", "9223372036854775807", 2**63 - 1),
+        ("float", "27,64", 27.64),
+        ("float", "1.234,5", 1234.5),
+        ("decimal", "1,234.5", Decimal("1234.50")),
+        ("boolean", "Yes", True),
+    ],
+)
+def test_an_unambiguous_spelling_is_read(kind, text, value):
+    assert read(kind, text) == read(kind, text, "junk") == value
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "cause"),
+    [
+        ("timestamp", "01/07/2025", "ambiguous"),
+        ("timestamp", "13/07/25", "ambiguous"),
+        ("timestamp", "2025-02-30 09:00", "not a valid"),
+        ("timestamp", "2025-13-01 09:00", "not a valid"),
+        ("timestamp", "2025-07-13 09:30 IST", "not a valid"),
+        ("timestamp", "0000-01-01 00:00", "not a valid"),
+        ("timestamp", "09:30", "not a valid"),
+        ("integer", "7.5", "not a valid"),
+        ("integer", "0x10", "not a valid"),
+        ("integer", "9223372036854775808", "not a valid"),
+        ("integer", "7,000", "ambiguous"),
+        ("integer", "N/A", "placeholder"),
+        ("float", "1,234", "ambiguous"),
+        ("float", "inf", "not a valid"),
+        ("float", "1e999", "not a valid"),
+        ("decimal", "1.005", "not a valid"),
+        ("decimal", "1" * 17, "not a valid"),
+    ],
+)
+def test_nothing_is_guessed_or_rounded(kind, text, cause):
+    assert cause in read(kind, text)
+    assert cause in read(kind, text, "junk")
+
+
+def test_a_point_in_a_semicolon_file_may_group_digits():
+    assert "ambiguous" in read("float", "1.234", point_may_group=True)
+    assert read("float", "1.25", point_may_group=True) == 1.25
+    assert read("float", "1.234", decimal_mark=",") == 1234
+    assert read("float", "1.234", point_may_group=True, decimal_mark=".") == 1.234
+
+
+def test_times_are_stored_in_whole_milliseconds_for_athena():
+    cleaned = tickets(HEADER + ticket(1, created_at="2025-07-13 09:30:00.123456789"))
+    assert cleaned.column("created_at") == [MORNING.replace(microsecond=123_000)]
+
+
+@settings(max_examples=400)
+@given(
+    st.one_of(
+        st.tuples(
+            st.sampled_from(["integer", "float", "decimal", "boolean"]), st.text("0129.-+eE", min_size=1, max_size=6)
+        ),
+        st.tuples(
+            st.sampled_from(["date", "timestamp"]),
+            st.from_regex(
+                r"2024-02-(29|30)([ T](09|24)(:30(:(00|60)(\.[0-9]{0,8})?)?)?(Z|[+-](02|23|24)(:?30)?)?)?",
+                fullmatch=True,
+            ),
+        ),
+    )
+)
+def test_a_value_means_the_same_whatever_its_neighbours(case):
+    kind, text = case
+    assert read(kind, text) == read(kind, text, "junk")
+
+
+@pytest.mark.parametrize("digest", [fast_digest, portable_digest])
+def test_rows_that_only_look_alike_when_joined_have_different_digests(digest):
+    left, right = pa.array(["ab", "a", "", None, "ab", "ab", "ab"]), pa.array(["c", "bc", None, "", "c", "c", "c"])
+    digests = row_digests([left, right, pa.array([0, 0, 0, 0, None, 1, 0])], digest)
+    assert Seen().add(digests).tolist() == [True] * 6 + [False]
+
+
+def test_seen_agrees_with_a_plain_set_as_it_grows():
+    rng = np.random.default_rng(1)
+    pool = rng.integers(0, 2**64, (90_000, 2), np.uint64)
+    pool[:40, 0] = 7  # These share a slot and half a digest.
+    seen, plain = Seen(), set()
+    for size in (0, 1, 500, 70_000, 3, 80_000):
+        picks = rng.integers(0, 60 if size == 500 else len(pool), size).tolist()
+        expected = [pick not in plain and not plain.add(pick) for pick in picks]
+        assert seen.add(pool[picks]).tolist() == expected
