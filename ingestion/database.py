@@ -36,12 +36,15 @@ class Table:
 
     def batches(self) -> Iterator[list[pa.Array]]:
         """One pass over the whole table, in one statement, so a row that moves meanwhile is seen once."""
-        if self._is_mysql and (url := mysql.native_url(self.connection)):
-            yield from mysql.native_batches(url, self.query, BATCH_ROWS)
+        if self._is_mysql:
+            yield from mysql.batches(self.connection, self.query, BATCH_ROWS)
             return
         with self.connection.execution_options(stream_results=True).execute(self.query) as result:
             for rows in result.partitions(BATCH_ROWS):
                 yield [_as_text(values) for values in zip(*rows, strict=True)]
+
+    def check_access(self) -> None:
+        self.connection.execute(self.query.where(sql.false())).close()
 
     @property
     def _is_mysql(self) -> bool:
@@ -85,7 +88,7 @@ def open_table(settings: Settings, dataset: Dataset) -> Iterator[Table]:
     try:
         with closing(_connect(engine, variable)) as connection:
             yield Table(connection, dataset)
-    except (DBAPIError, mysql.NativeError) as error:
+    except (DBAPIError, mysql.ReadError) as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
         table = dataset.source.table or dataset.name
         fix = f"Check {variable}, that the server is up, and that the user may SELECT from the table."

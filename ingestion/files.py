@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import time
 import zlib
 from collections import defaultdict
@@ -24,6 +25,7 @@ from ingestion.window import Span
 
 _BLOCK = 2**20
 _GZIP = b"\x1f\x8b"
+_DATED_BY_US = re.compile(r"\d{4}-\d\d-\d\d_[0-9a-f]{8}/(.+)", re.DOTALL)
 # Two writes within one tick of a file system's clock leave the same times, so a fresh stamp proves nothing.
 _SETTLED_SECONDS = 2
 
@@ -78,6 +80,7 @@ class _Comparison:
         self.by_day: dict[date | None, list[str]] = defaultdict(list)
         for name in tracker.stored:
             self.by_day[layout.day_in(name)].append(name)
+        self.dated_by_us = list(filter(_source_name, tracker.stored))
 
     def add(self, name: str, path: Path, span: Span) -> None:
         survey, tracker, day = self.survey, self.tracker, layout.day_in(name)
@@ -85,8 +88,9 @@ class _Comparison:
             survey.days.add(day)
             return
         stamped, content = self._read(name, path)
+        outdated = False
         if not day and not self.source.snapshot:
-            name = self._dated_name(name, path, content)
+            name, outdated = self._dated_name(name, path, content)
         before = self._content(name) if name in tracker.stored else None
         if before:
             self.held += before.amount
@@ -100,7 +104,7 @@ class _Comparison:
             survey.found.setdefault(twin, path)
             return
         survey.found[name] = path
-        if content != before:
+        if content != before or outdated:
             upload = Upload(name, day, path, content, before, stamped)
             survey.uploads.append(upload)
             self.planned[name] = content
@@ -119,26 +123,38 @@ class _Comparison:
         self.tracker.seen[name] = (stamped if settled else "", content)
         return stamped, content
 
-    def _dated_name(self, name: str, path: Path, content: Content) -> str:
-        """Rotation gives a name such as app.log to other content, so only growth may overwrite its raw file."""
-        earlier = [held for held in self.tracker.stored if held.partition("/")[2] == name]
+    def _dated_name(self, name: str, path: Path, content: Content) -> tuple[str, bool]:
+        """Rotation gives a name such as app.log to other content, so only growth may overwrite its raw file.
+
+        Also tells whether the name has had other content since, for then the file must go again to be the newest.
+        """
+        earlier = [held for held in self.dated_by_us if _source_name(held) == name]
         if earlier:
             latest = max(earlier, key=lambda held: (self.tracker.stored[held].modified, self.tracker.stored[held].etag))
             before = self._content(latest)
             if before == content:
-                return latest
+                return latest, False
             if before.amount < content.amount:
                 with path.open("rb") as file:
                     if measure(file, before.amount) == before:
-                        return latest
-        return f"{datetime.fromtimestamp(path.stat().st_mtime, UTC).date()}_{content.digest[:8]}/{name}"
+                        return latest, False
+        return f"{datetime.fromtimestamp(path.stat().st_mtime, UTC).date()}_{content.digest[:8]}/{name}", True
 
     def _twin(self, name: str, content: Content) -> str | None:
-        """The same day's raw file with the same content: rotation renames and compresses."""
-        return next((held for held in self.by_day[layout.day_in(name)] if self._content(held) == content), None)
+        """A raw file with the same content under another name: rotation renames and compresses."""
+        others = self.by_day[layout.day_in(name)]
+        if own := _source_name(name):
+            others = [held for held in (*self.dated_by_us, *others) if _source_name(held) != own]
+        return next((held for held in others if self._content(held) == content), None)
 
     def _content(self, name: str) -> Content:
         return self.planned.get(name) or self.tracker.content(name, measure)
+
+
+def _source_name(raw: str) -> str | None:
+    """What the source calls a file that `_dated_name` has named."""
+    found = _DATED_BY_US.fullmatch(raw)
+    return found[1] if found else None
 
 
 def measure(stream: BinaryIO, limit: int | None = None) -> Content:

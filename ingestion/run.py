@@ -139,7 +139,13 @@ def _ingest(settings: Settings, dataset: Dataset, window: Window, today: date, s
 
 def _upload_all(tracker: Tracker, uploads: list[Upload], done: list[str]) -> None:
     def send(upload: Upload) -> None:
-        stored = tracker.lake.upload(layout.raw_prefix(tracker.dataset) + upload.name, upload.path)
+        try:
+            stored = tracker.lake.upload(layout.raw_prefix(tracker.dataset) + upload.name, upload.path)
+        except FileNotFoundError:
+            if upload.stamp is None or upload.path.exists():
+                raise
+            logger.warning(f"{upload.path} went away before it could be uploaded.")
+            return
         done.append(upload.name)
         # Of a file that changed on the way we do not know what arrived. The next run looks in the lake.
         if upload.stamp is None or (upload.path.exists() and upload.stamp == stamp(upload.path)):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,11 +13,14 @@ import pyarrow.compute as pc
 import xxhash
 
 from careplus import layout
-from careplus.datasets import Dataset
+from careplus.cleaning.values import convert
+from careplus.datasets import Column, Dataset
+from careplus.readers.records import LF, Numbers, matches, offsets_and_bytes
 from ingestion.tracker import Content
 
 _BUFFER_BYTES = 16 * 2**20
 _BLOCK = 2**20
+_BLANK = r'^(?:""| *)(?:,(?:""| *))*\n$'
 _EPOCH = date(1970, 1, 1).toordinal()
 # The years that a raw file's name can carry. Anything else, such as 9999-12-31, stands for "unknown".
 _FIRST, _LAST = date(1900, 1, 1).toordinal() - _EPOCH, date(2099, 12, 31).toordinal() - _EPOCH
@@ -30,7 +34,8 @@ class Spool:
         self, folder: Path, dataset: Dataset, headings: Sequence[str], wanted: Callable[[date | None], bool]
     ) -> None:
         self.folder, self.dataset, self.wanted = folder, dataset, wanted
-        self.header = bytes(_bytes(csv_lines([pa.array([heading]) for heading in headings]))[0])
+        self.headings = headings
+        self.header = csv_header(headings)
         self.rows: Counter[date | None] = Counter()
         self._digests: dict[date | None, xxhash.xxh3_128] = {}
         self._waiting: dict[date | None, list[memoryview]] = defaultdict(list)
@@ -40,11 +45,13 @@ class Spool:
         if not len(columns[0]):
             return
         lines = csv_lines(columns)
-        days = np.full(len(lines), _UNDATED) if day_index is None else _days(self.dataset, columns[day_index])
+        days = np.full(len(lines), _UNDATED)
+        if day_index is not None:
+            days = _days(self.dataset, self.headings[day_index], columns[day_index])
         if (days[1:] < days[:-1]).any():
             order = np.argsort(days, kind="stable")
             lines, days = lines.take(order), days[order]
-        data, offsets = _bytes(lines)
+        offsets, data = offsets_and_bytes(lines)
         starts = np.flatnonzero(np.diff(days, prepend=_FIRST - 1))
         edges = np.append(starts, len(days))
         cuts = offsets[edges].tolist()
@@ -54,7 +61,7 @@ class Spool:
             day = None if number == _UNDATED else date.fromordinal(number + _EPOCH)
             self.rows[day] += rows
             if self.wanted(day):
-                self._waiting[day].append(data[start:end])
+                self._waiting[day].append(data.data[start:end])
         self._waiting_bytes += len(data)
         if self._waiting_bytes > _BUFFER_BYTES:
             self.flush()
@@ -83,11 +90,20 @@ class Spool:
         return self.folder / layout.day_name(self.dataset, day)
 
 
+def csv_header(headings: Sequence[str]) -> bytes:
+    return bytes(csv_lines([pa.array([heading]) for heading in headings])[0].as_py())
+
+
 def csv_lines(columns: Sequence[pa.Array]) -> pa.Array:
     """Each row with its line break. NULL is an empty field, and the empty string is ""."""
     *fields, last = (_quoted(column.cast(pa.binary())) for column in columns)
     ended = pc.binary_join_element_wise(last, b"", b"\n", null_handling="replace")
-    return pc.binary_join_element_wise(*fields, ended, b",", null_handling="replace")
+    lines = pc.binary_join_element_wise(*fields, ended, b",", null_handling="replace")
+    # A row with no value at all would pass for a blank line and go uncounted, so its first field spells NULL out.
+    offsets, data = offsets_and_bytes(lines)
+    if (data.take(offsets[:-1]) <= ord(",")).any() and (blank := matches(lines, _BLANK)).any():
+        return pc.if_else(blank, rb"\N" + b"," * len(fields) + b"\n", lines)
+    return lines
 
 
 def measure(stream: BinaryIO) -> Content:
@@ -110,10 +126,10 @@ def _records(stream: BinaryIO, see: Callable[[bytes], object] = len) -> Iterator
     while block := stream.read(_BLOCK):
         see(block)
         data = np.frombuffer(block, np.uint8)
-        marks, breaks = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\n"))
+        marks, breaks = np.flatnonzero(data == ord('"')), np.flatnonzero(data == LF)
         ends = [0, *(breaks[(quotes + np.searchsorted(marks, breaks)) % 2 == 0] + 1).tolist()]
         quotes += len(marks)
-        if records := [block[start:end] for start, end in zip(ends, ends[1:], strict=False)]:  # noqa: RUF007
+        if records := [block[start:end] for start, end in pairwise(ends)]:
             records[0] = b"".join([*unfinished, records[0]])
             unfinished.clear()
             yield records
@@ -123,8 +139,8 @@ def _records(stream: BinaryIO, see: Callable[[bytes], object] = len) -> Iterator
 
 
 def _quoted(column: pa.Array) -> pa.Array:
-    data, offsets = _bytes(column)
-    text = bytes(data)
+    offsets, data = offsets_and_bytes(column)
+    text = data.tobytes()
     if any(mark in text for mark in (b",", b'"', b"\n", b"\r")):
         quoted = pc.binary_join_element_wise(b'"', pc.replace_substring(column, '"', '""'), b'"', b"")
         return pc.if_else(pc.match_substring_regex(column, '^$|[,"\r\n]'), quoted, column)
@@ -133,15 +149,10 @@ def _quoted(column: pa.Array) -> pa.Array:
     return column
 
 
-def _bytes(column: pa.Array) -> tuple[memoryview, np.ndarray]:
-    _, offset_buffer, data = column.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32)[column.offset : column.offset + len(column) + 1]
-    return memoryview(data or b"")[: offsets[-1]], offsets
-
-
-def _days(dataset: Dataset, text: pa.Array) -> np.ndarray:
-    """Days since 1970."""
-    head = pc.binary_slice(text.cast(pa.binary()), 0, 10).view(pa.string())
-    times = pc.strptime(head, "%Y-%m-%d", "s", error_is_null=True)
-    days: np.ndarray = times.cast(pa.date32()).view(pa.int32()).fill_null(_UNDATED).to_numpy()
+def _days(dataset: Dataset, heading: str, text: pa.Array) -> Numbers:
+    """Days since 1970, read as cleaning will read them."""
+    declared = dataset.columns.get(dataset.column_for(heading) or "", Column())
+    column = Column("date" if declared.type == "date" else "timestamp")
+    times = convert(dataset, column, text.cast(pa.string())).values
+    days = times.cast(pa.date32()).view(pa.int32()).fill_null(_UNDATED).to_numpy()
     return np.where((days < _FIRST) | (days > _LAST), _UNDATED, days)

@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 
 from careplus.exceptions import SettingError
+from careplus_cli.choosing import DatasetName, chosen_datasets
 from careplus_cli.ingest_options import ConfirmLoss, From, MaxDays, Through
 from careplus_cli.output import printable
 
 
 def command(
-    dataset: Annotated[str | None, typer.Argument(help="Default: every dataset whose source is set.")] = None,
+    dataset: DatasetName = None,
     first: From = None,
     through: Through = None,
     max_days: MaxDays = None,
@@ -27,7 +28,7 @@ def command(
     from ingestion.window import Window
 
     settings = load_settings()
-    datasets = [settings.config.dataset(dataset)] if dataset else list(settings.config.datasets.values())
+    datasets = chosen_datasets(settings.config, dataset)
     with no_pandas():
         outcomes = ingest(settings, datasets, Window(first, through, max_days, confirm_loss, dry_run))
     if not outcomes:

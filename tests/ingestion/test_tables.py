@@ -1,0 +1,249 @@
+"""Which days of a table reach raw, and when."""
+
+import json
+import shutil
+from datetime import date, datetime
+
+import pytest
+
+from careplus.exceptions import LakeError, SettingError
+from careplus.lake import open_lake
+from ingestion.window import Window
+
+EVERY_DATABASE = pytest.mark.parametrize(
+    "database", ["sqlite", "mysql", "mysql with options", "postgres"], indirect=True
+)
+JULY = ["2025-07-01", "2025-07-02", "2025-07-03"]
+
+
+@EVERY_DATABASE
+def test_late_changes_upload_only_their_days(site, july_tickets):
+    assert site.ingest() == JULY
+    assert site.raw()["2025-07-01"].startswith(b"ticket_id,created_at,status\nT11,2025-07-01 01:30,Open\n")
+    assert site.ingest() == []
+
+    july_tickets.run("UPDATE support_tickets SET status = 'Shut' WHERE ticket_id = 'T11'")
+    assert site.ingest() == ["2025-07-01"]
+    july_tickets.tickets(("T00", "2025-06-15 10:00", None))
+    assert site.ingest() == ["2025-06-15"]
+    july_tickets.run("UPDATE support_tickets SET created_at = '2025-07-03 09:00' WHERE ticket_id = 'T21'")
+    assert site.ingest() == ["2025-07-02", "2025-07-03"]
+    july_tickets.run("DELETE FROM support_tickets WHERE ticket_id = 'T22'")
+    assert site.ingest() == ["2025-07-02"]
+
+    assert site.raw()["2025-07-02"] == b"ticket_id,created_at,status\n"
+    assert {day: [(row[0], row[2]) for row in rows] for day, rows in site.rows().items()} == {
+        "2025-06-15": [("T00", "")],
+        "2025-07-01": [("T11", "Shut"), ("T12", "Open")],
+        "2025-07-02": [],
+        "2025-07-03": [("T21", "Open"), ("T31", "Open"), ("T32", "Open")],
+    }
+    assert site.ingest() == []
+
+
+@EVERY_DATABASE
+def test_a_snapshot_is_one_file_that_is_overwritten(site, database):
+    site.declare("""
+        [datasets.customers]
+        source = { kind = "database", env = "CAREPLUS_TICKETS_URL", snapshot = true }
+        columns = { id = "integer", name = "string" }
+    """)
+    database.run("CREATE TABLE customers (id INT, name TEXT)", "INSERT INTO customers VALUES (1, 'a'), (2, 'b')")
+    assert site.ingest("customers") == ["undated"]
+    assert site.ingest("customers") == []
+    database.run("UPDATE customers SET name = 'c' WHERE id = 2")
+    assert site.ingest("customers") == ["undated"]
+    assert site.rows("customers") == {"undated": [("1", "a"), ("2", "c")]}
+    database.run("DELETE FROM customers")
+    assert "is empty" in site.attempt("customers").error
+
+
+def test_the_same_rows_in_another_order_are_not_sent_again(either_site, july_tickets):
+    either_site.ingest()
+    july_tickets.run("DELETE FROM support_tickets WHERE ticket_id = 'T11'")
+    july_tickets.tickets(("T11", "2025-07-01 01:30", "Open"))
+    assert either_site.ingest() == []
+
+
+def test_changing_a_pair_of_repeated_rows_is_noticed(site, database):
+    database.tickets(*[("T1", "2025-07-01", "Open")] * 2)
+    site.ingest()
+    database.run("UPDATE support_tickets SET status = 'Shut'")
+    assert site.ingest() == ["2025-07-01"]
+
+
+def test_an_unchanged_run_reads_nothing_from_the_lake(site, july_tickets, monkeypatch):
+    site.ingest()
+    monkeypatch.setattr(site.lake, "open", None)
+    monkeypatch.setattr(site.lake, "upload", None)
+    assert site.ingest() == []
+
+
+def test_a_row_belongs_to_the_day_that_cleaning_will_read(site, database):
+    days = {
+        "2025/07/01 10:00": "2025-07-01",
+        " 2 Jul 2025 ": "2025-07-02",
+        "2025-07-02T23:30:00-05:00": "2025-07-03",
+        **dict.fromkeys([None, "", "soon", "2025-02-30", "01/07/2025", "9999-12-31", "0001-01-01"], "undated"),
+    }
+    database.tickets(*((day, text, "Open") for text, day in days.items()))
+    site.ingest()
+    found = [(row[0], day) for day, rows in site.rows().items() for row in rows]
+    assert sorted(found) == sorted((day, day) for day in days.values())
+
+
+def test_a_row_whose_day_is_mended_leaves_the_undated_file(site, database):
+    database.tickets(("T1", None, "Open"))
+    assert site.ingest() == ["undated"]
+    database.run("UPDATE support_tickets SET created_at = '2025-07-01'")
+    site.ingest()
+    assert site.rows() == {"undated": [], "2025-07-01": [("T1", "2025-07-01", "Open")]}
+
+
+def test_today_waits_until_tomorrow(site, database, capsys):
+    database.tickets(("T1", "2025-07-10 23:59", ""), ("T2", "2025-07-11 00:00", ""), ("T3", "2052-07-11", ""))
+    assert site.ingest() == ["2025-07-10"]
+    assert "dated up to 2052-07-11" in capsys.readouterr().err
+    site.now = datetime(2025, 7, 12)
+    assert site.ingest() == ["2025-07-11"]
+
+
+def test_a_day_with_no_data_is_warned_of_once_and_picked_up_later(site, database, capsys):
+    database.tickets(("T1", "2025-07-05", ""), ("T2", "2025-07-07", ""))
+    assert site.ingest() == ["2025-07-05", "2025-07-07"]
+    assert "No data for 2025-07-06, 2025-07-08 to 2025-07-10." in capsys.readouterr().err
+    database.tickets(("T3", "2025-07-06", ""))
+    assert site.ingest() == ["2025-07-06"]
+    assert "No data" not in capsys.readouterr().err
+
+
+def test_max_days_takes_the_oldest_and_never_holds_back_a_late_change(site, july_tickets):
+    assert site.ingest(max_days=1) == ["2025-07-01"]
+    assert json.loads(site.tracker().read_text())["through"] == "2025-07-01"
+    july_tickets.run("UPDATE support_tickets SET status = 'Resolved'")
+    assert site.ingest(max_days=1) == ["2025-07-01", "2025-07-02"]
+    assert site.ingest(max_days=1) == ["2025-07-03"]
+
+
+def test_from_and_through_leave_the_other_days_pending(site, july_tickets):
+    assert site.ingest(first=date(2025, 7, 2), through=date(2025, 7, 2)) == ["2025-07-02"]
+    assert site.ingest() == ["2025-07-01", "2025-07-03"]
+
+
+def test_a_window_that_holds_no_day_is_a_wrong_call(site, july_tickets):
+    with pytest.raises(SettingError, match="is after --through"):
+        Window(date(2025, 7, 2), date(2025, 7, 1))
+    assert site.attempt(first=date(2025, 7, 11)).exit_code == 2
+
+
+def test_a_dry_run_writes_no_file_and_no_tracker(site, july_tickets):
+    assert site.ingest(dry_run=True) == JULY
+    assert site.raw() == {}
+    assert not site.tracker().exists()
+
+
+def test_days_before_the_configured_start_are_left_alone(site, july_tickets):
+    site.ingest()
+    site.declare("[datasets.support_tickets.source]\nstart = 2025-07-03")
+    july_tickets.run("DELETE FROM support_tickets WHERE created_at < '2025-07-03'")
+    july_tickets.tickets(("T00", "2025-06-15", "Open"))
+    assert site.ingest() == []
+    assert sum(map(len, site.rows().values())) == 6
+
+
+def test_a_tracker_that_holds_only_a_date_starts_the_day_after(site, july_tickets):
+    site.tracker().write_text("\ufeff2025-07-01\r\n")
+    assert site.ingest() == JULY[1:]
+    assert site.ingest() == []
+    assert site.ingest(first=date(2025, 7, 1)) == ["2025-07-01"]
+    july_tickets.run("UPDATE support_tickets SET status = 'Resolved' WHERE ticket_id = 'T11'")
+    assert site.ingest() == ["2025-07-01"]
+
+
+@pytest.mark.parametrize("left", [None, b"", b'{"through": "2025-07', b"[]", b"\xff\xfe"])
+def test_a_lost_tracker_is_rebuilt_from_the_lake(site, july_tickets, left):
+    site.ingest()
+    site.tracker().unlink() if left is None else site.tracker().write_bytes(left)
+    july_tickets.run("DELETE FROM support_tickets WHERE created_at LIKE '2025-07-02%'")
+    assert site.ingest() == ["2025-07-02"]
+
+
+def test_a_raw_file_that_vanished_or_was_overwritten_is_sent_again(either_site, july_tickets):
+    either_site.ingest()
+    before = either_site.raw()
+    either_site.lake.delete("support-tickets/raw/support_tickets_2025-07-01.csv")
+    either_site.lake.write("support-tickets/raw/support_tickets_2025-07-02.csv", before["2025-07-03"])
+    assert either_site.ingest() == JULY[:2]
+    assert either_site.raw() == before
+    either_site.tracker().unlink()
+    assert either_site.ingest() == []
+
+
+def test_another_lakes_tracker_skips_nothing_and_repeats_nothing(site, july_tickets):
+    site.tracker().write_text("2025-07-01")
+    site.ingest()
+    shutil.copytree(site.home / "lake", site.home / "copy")
+    site.lake = open_lake(str(site.home / "copy"))
+    assert site.ingest() == ["2025-07-01"]
+
+
+def test_a_raw_file_under_another_name_is_not_the_tables_to_empty(site, july_tickets):
+    site.lake.write("support-tickets/raw/history_2024-01-01.csv", b"ticket_id,created_at\n" + b"H,2024-01-01\n" * 99)
+    assert site.ingest() == JULY
+    assert len(site.rows()["history_2024-01-01"]) == 99
+
+
+@pytest.mark.parametrize("tracker_is_lost", [False, True])
+@pytest.mark.parametrize(("kept", "message"), [("", "is empty"), ("T1", "has lost 4 rows")])
+def test_a_table_that_lost_most_rows_is_refused_until_confirmed(site, july_tickets, kept, message, tracker_is_lost):
+    site.ingest()
+    before = site.raw()
+    july_tickets.run(f"DELETE FROM support_tickets WHERE substr(ticket_id, 1, 2) <> '{kept}'")
+    if tracker_is_lost:
+        site.tracker().unlink()
+    for window in ({}, {"first": date(2025, 7, 3)}):
+        error = site.attempt(**window).error
+        assert message in error and "--confirm-loss" in error
+    assert site.raw() == before
+    site.ingest(confirm_loss=True)
+    assert sum(map(len, site.rows().values())) == (2 if kept else 0)
+    assert site.ingest() == []
+
+
+def test_new_days_do_not_make_up_for_lost_ones(site, july_tickets):
+    site.ingest()
+    july_tickets.run("UPDATE support_tickets SET created_at = '2025-07-09', ticket_id = 'N' || ticket_id")
+    assert "has lost 6 rows" in site.attempt().error
+
+
+def test_an_empty_table_and_an_empty_lake_are_only_a_warning(site, database, capsys):
+    database.tickets()
+    assert site.ingest() == []
+    assert "no data yet" in capsys.readouterr().err
+
+
+def test_a_failed_upload_is_not_noted_and_the_next_run_sends_the_rest(site, july_tickets, monkeypatch):
+    upload = site.lake.upload
+
+    def failing(key, path):
+        if "07-02" in key:
+            raise LakeError("S3 is down")
+        return upload(key, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(site.lake, "upload", failing)
+        outcome = site.attempt()
+    assert (outcome.error, outcome.exit_code) == ("support_tickets: S3 is down", 1)
+    tracker = json.loads(site.tracker().read_text())
+    assert (tracker["through"], sorted(tracker["raw"])) == (None, outcome.uploaded)
+    assert len(site.ingest()) == 3 - len(outcome.uploaded)
+    assert list(site.raw()) == JULY
+
+
+def test_a_moved_row_reaches_its_new_day_before_it_leaves_the_old(site, july_tickets, monkeypatch):
+    site.ingest()
+    july_tickets.run("UPDATE support_tickets SET created_at = '2025-07-03' WHERE ticket_id = 'T11'")
+    upload, order = site.lake.upload, []
+    monkeypatch.setattr(site.lake, "upload", lambda key, path: order.append(key[-6:-4]) or upload(key, path))
+    site.ingest()
+    assert order == ["03", "01"]
