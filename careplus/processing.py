@@ -9,12 +9,12 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from careplus import layout
+from careplus import firehose, layout
 from careplus.cleaning.clean import judge_in_threads, settle
 from careplus.cleaning.digests import Digest, fast_digest
 from careplus.cleaning.judge import Judge, Judged
@@ -24,7 +24,7 @@ from careplus.config import Config
 from careplus.datasets import Dataset
 from careplus.exceptions import CarePlusError, FileError, SettingError
 from careplus.ledger import Entry, Stage
-from careplus.lookups import lookup_values, parents_stamp
+from careplus.lookups import Note, lookup_values, parents_stamp
 from careplus.raw import RawFile, find_raw
 from careplus.readers import Chunk, read_chunks
 from careplus.readers.stream import check_size
@@ -51,6 +51,8 @@ class Processor:
     hash_key: bytes | None = None
     # Called with the new outputs' keys before the result is recorded; AWS registers their partitions here.
     on_publish: Callable[[Dataset, list[str]], object] | None = None
+    # The last lookup values, by dataset and the state of its parents, so that a run's files share one reading.
+    _known: dict[tuple[str, str | None], dict[str, Any]] = field(default_factory=dict, repr=False, compare=False)
 
     def process(self, dataset: Dataset, name: str, lease: timedelta = LEASE) -> Entry | None:
         """Returns the file's new entry, or None if it needed no work or another worker has it.
@@ -88,13 +90,18 @@ class Processor:
         if claim.raw:
             check_size(claim.dataset, claim.raw.size)
             lake = self.stages.lake
-            yield from read_chunks(claim.dataset, (lake.open(part.key, part.etag) for part in claim.raw.parts))
+            if claim.dataset.firehose:
+                yield from firehose.day_chunks(lake, claim.dataset, claim.raw)
+            else:
+                yield from read_chunks(claim.dataset, (lake.open(part.key, part.etag) for part in claim.raw.parts))
 
     def judge(self, dataset: Dataset, digest: Digest = fast_digest) -> Judge:
-        hashed = [name for name, column in dataset.columns.items() if self._looks_up_hashes(column.lookup)]
-        return Judge(
-            dataset, self.hash_key, lookup_values(self.stages.ledger, self.config, dataset), tuple(hashed), digest
-        )
+        hashed = [name for name, column in dataset.columns.items() if column.lookup and column.personal]
+        state = (dataset.name, parents_stamp(self.stages.ledger, dataset))
+        if (known := self._known.get(state)) is None:
+            self._known.clear()
+            known = self._known[state] = lookup_values(self.stages.ledger, dataset)
+        return Judge(dataset, self.hash_key, known, tuple(hashed), digest)
 
     def finish(self, claim: Claim, judged: Iterable[Judged]) -> Entry | None:
         """`judged` is the file's chunks in order. An error that it raises becomes the file's."""
@@ -115,7 +122,9 @@ class Processor:
 
     def _outcome(self, claim: Claim, judged: Iterable[Judged]) -> tuple[Stage, dict[str, Any]]:
         dataset, raw, began = claim.dataset, claim.raw, time.monotonic()
+        note = Note(self.stages.lake, dataset, claim.entry.source_file)
         if raw is None:
+            note.drop()
             return "REMOVED", self._publish(claim, Tally(), {})
         try:
             with (
@@ -123,13 +132,14 @@ class Processor:
                 closing(LakeOutputs(Path(folder), dataset, raw, self.stages.clock())) as outputs,
             ):
                 # Rows without a day are gathered in one file, so it may be rejected whole and still be no fault.
-                tally = settle(dataset, judged, outputs, raw.name == layout.day_name(dataset, None))
-                facts = self._publish(claim, tally, outputs.finish())
+                tally = settle(dataset, note.watch(judged), outputs, raw.name == layout.day_name(dataset, None))
+                facts = self._publish(claim, tally, outputs.finish()) | {"parents": note.keep(claim.parents)}
         except FileError as error:
             # Earlier output stays, unless it shows in clear what has since been declared personal.
             exposes = claim.entry.outputs and set(dataset.personal) - set(claim.entry.personal)
             facts = self._publish(claim, Tally(), {}) if exposes else {}
-            return "FAILED", facts | {"error": str(error), "parents": claim.parents}
+            cause = firehose.located_message(raw, str(error))
+            return "FAILED", facts | {"error": cause, "parents": note.keep(claim.parents, failed=True)}
         timing = {"seconds": round(time.monotonic() - began, 3)}
         return "PROCESSED", facts | timing | {"source_day": raw.day, "version": raw.version, "size": raw.size}
 
@@ -143,7 +153,6 @@ class Processor:
             lake.delete(key)
         return tally.facts() | {
             "rules": dataset.rules_id,
-            "parents": claim.parents,
             "revision": uuid.uuid4().hex[:16],
             "outputs": {key: (stored.etag, stored.size) for key, stored in written.items()},
             "columns": tuple(processed_columns(dataset)),
@@ -164,7 +173,3 @@ class Processor:
             return outcome(entry) if entry and entry.worker == claim.entry.worker else None
 
         return next(iter(self.stages.ledger.change(claim.dataset.name, [claim.entry.source_file], if_ours)), None)
-
-    def _looks_up_hashes(self, lookup: str | None) -> bool:
-        parent, _, target = (lookup or "").partition(".")
-        return bool(lookup) and self.config.dataset(parent).columns[target].personal == "hash"

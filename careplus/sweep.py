@@ -3,7 +3,7 @@
 from careplus import layout
 from careplus.datasets import Dataset
 from careplus.ledger import Entry
-from careplus.lookups import outdated_by_parents
+from careplus.lookups import rechecked
 from careplus.raw import list_raw
 from careplus.stages import Stages
 
@@ -16,12 +16,12 @@ def sweep(stages: Stages, dataset: Dataset) -> list[Entry]:
     before = ledger.entries(dataset.name)
     raw = list_raw(lake, dataset)
     outputs = list_outputs(stages, dataset)
-    outdated = outdated_by_parents(ledger, dataset, before)
+    current = before | rechecked(stages, dataset, before)
 
     wanted = {}
     for name in raw.keys() | before.keys():
-        entry = stages.observed(dataset, name, raw.get(name), before.get(name))
-        if entry and entry.at_rest and (name in outdated or (entry.stage == "PROCESSED" and damaged(entry, outputs))):
+        entry = stages.observed(dataset, name, raw.get(name), current.get(name))
+        if entry and entry.stage == "PROCESSED" and damaged(entry, outputs):
             entry = stages.ready(entry)
         if entry and entry != before.get(name):
             wanted[name] = entry

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus import layout
+from careplus import firehose, layout
+from careplus.aggregates import Aggregator
 from careplus.cleaning.findings import Findings
 from careplus.cleaning.parquet import ParquetFile
 from careplus.datasets import Dataset
@@ -29,6 +30,7 @@ class FileOutputs:
         columns = processed_columns(dataset) if lineage else dataset.stored_columns
         self.rows = ParquetFile(folder / "rows.parquet", arrow_schema(columns))
         self.rejects = ParquetFile(folder / "rejects.parquet", arrow_schema(REJECTS))
+        self.aggregators: dict[str, Aggregator] = {}
         self._constants = {
             "dataset": dataset.name,
             "source_file": raw.name.encode(errors="replace").decode(),
@@ -38,14 +40,21 @@ class FileOutputs:
         }
 
     def add_rows(self, rows: pa.RecordBatch) -> None:
+        if self.dataset.firehose:
+            rows = firehose.with_calendar(self.dataset, rows, self.raw.day)
         self._write(self.rows, rows)
+        for aggregator in self.aggregators.values():
+            aggregator.add(rows)
 
     def add_findings(self, found: Findings) -> None:
+        found = firehose.located(self.raw, found)
         self.rejects.add(self._constants | found.columns(), len(found.lines))
 
     def close(self) -> None:
         self.rows.abandon()
         self.rejects.abandon()
+        for aggregator in self.aggregators.values():
+            aggregator.close()
 
     def _write(self, file: ParquetFile, rows: pa.RecordBatch) -> None:
         file.add(self._constants | dict(zip(rows.schema.names, rows.columns, strict=True)), len(rows))
@@ -60,6 +69,8 @@ class LakeOutputs(FileOutputs):
 
     def __init__(self, folder: Path, dataset: Dataset, raw: RawFile, now: datetime) -> None:
         super().__init__(folder, dataset, raw, now, lineage=True)
+        if dataset.firehose:
+            self.aggregators = {name: Aggregator(folder, dataset, name) for name in dataset.firehose.aggregates}
         self._spill = (folder / "other-days").open("w+b")
         self._waiting: dict[date, list[tuple[int, int]]] = defaultdict(list)
 
@@ -90,7 +101,10 @@ class LakeOutputs(FileOutputs):
                 self._write(file, pa.ipc.read_record_batch(self._spill.read(size), schema))
             file.close()
             files[layout.processed_key(dataset, raw.name, day)] = file
-        return {key: file.path for key, file in files.items()}
+        aggregates = {
+            layout.aggregate_key(dataset, raw.name, name): it.finish() for name, it in self.aggregators.items()
+        }
+        return {key: file.path for key, file in files.items()} | aggregates
 
     def close(self) -> None:
         super().close()
