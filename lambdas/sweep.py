@@ -13,7 +13,7 @@ from typing import Any
 from careplus import layout
 from careplus.aws.deploy import arrives_daily
 from careplus.aws.glue_runs import JobRuns, WorkflowRuns, route
-from careplus.aws.names import undelivered_prefix
+from careplus.aws.names import REPORTER, undelivered_prefix
 from careplus.datasets import Dataset
 from careplus.exceptions import CarePlusError, ConflictError
 from careplus.exports.refresh import due_exports
@@ -24,20 +24,22 @@ from careplus.raw import list_raw
 from careplus.sweep import sweep
 from careplus.warehouse.loading import all_entries, is_loadable, is_pending
 from lambdas.environment import alert, deployment, measure, nudge, send
-from lambdas.messages import file_message
+from lambdas.messages import Batch, file_message, keys_in
 
-_REPORTER = f"{layout.CONTROL}reporter"
 _REPORT_LEASE = timedelta(minutes=2)
 
 
 def handler(event: dict[str, Any], context: Any) -> None:
     datasets = deployment().config.datasets.values()
+    # In a backfill each file that comes to rest wakes us. Sending all the waiting ones each time would be quadratic.
+    resend = "run" in event or any(layout.WAKE in keys_in(body) for body in Batch(event).bodies.values())
+    since = datetime.min if resend else deployment().stages.clock()
     steps: list[Callable[[], object]]
     if event.get("run") == "workflow":
-        steps = [partial(_sweep, dataset) for dataset in datasets if dataset.workflow]
+        steps = [partial(_sweep, dataset, since) for dataset in datasets if dataset.workflow]
         steps += [WorkflowRuns(deployment()).advance]
     else:
-        steps = [*(partial(_sweep, dataset) for dataset in datasets), _follow_up, _nudge_exports]
+        steps = [*(partial(_sweep, dataset, since) for dataset in datasets), _follow_up, _nudge_exports]
     if event.get("run") == "sweep":
         steps += [partial(_measure_arrivals, dataset) for dataset in datasets]
 
@@ -52,10 +54,10 @@ def handler(event: dict[str, Any], context: Any) -> None:
         raise CarePlusError(f"The sweep left {len(errors)} of its steps undone: {errors[0]}") from errors[0]
 
 
-def _sweep(dataset: Dataset) -> None:
+def _sweep(dataset: Dataset, since: datetime) -> None:
     stages = deployment().stages
     admit(stages, dataset)
-    due = [entry for entry in sweep(stages, dataset) if route(dataset, entry) == "lambda"]
+    due = [entry for entry in sweep(stages, dataset) if route(dataset, entry) == "lambda" and entry.changed_at >= since]
     send("parse", [file_message(dataset.name, entry.source_file) for entry in due])
 
 
@@ -74,16 +76,16 @@ def _follow_up() -> None:
 def _report_failures(datasets: set[str]) -> None:
     """Many failures wake several sweeps at once, and only one may tell. What it misses, the next one tells."""
     stages = deployment().stages
-    taken, etag = stages.lake.read(_REPORTER) or (b"", ABSENT)
+    taken, etag = stages.lake.read(REPORTER) or (b"", ABSENT)
     if taken and stages.clock() < datetime.fromisoformat(taken.decode()) + _REPORT_LEASE:
         return
     with suppress(ConflictError):
-        stages.lake.write(_REPORTER, stages.clock().isoformat().encode(), expect=etag)
+        stages.lake.write(REPORTER, stages.clock().isoformat().encode(), expect=etag)
         try:
             for name in sorted(datasets):
                 stages.report_failures(deployment().config.datasets[name], _alert)
         finally:
-            stages.lake.delete(_REPORTER)
+            stages.lake.delete(REPORTER)
 
 
 def _alert(failed: list[Entry]) -> None:

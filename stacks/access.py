@@ -11,6 +11,7 @@ from constructs import Construct
 from careplus import layout
 from careplus.aws.deploy import hashes_columns
 from careplus.aws.names import ATHENA_RESULTS
+from careplus.exports.declared import PREFIX as EXPORTS
 from stacks.plan import STAGE_TAG, Plan, accept
 
 RAW = "*/raw/*"
@@ -19,6 +20,9 @@ LEDGER = f"{layout.LEDGER}*"
 STATUS = f"{layout.STATUS}*"
 TABLES = ("*/processed/*", f"{layout.REJECTS}*")
 OUTPUTS = (*TABLES, "*/aggregates/*")
+LOOKUPS = f"{layout.CONTROL}lookups/*"
+EXPORT_RECORDS = f"{layout.CONTROL}exports/*"
+EXPORTED = (f"{EXPORTS}*", EXPORT_RECORDS)
 
 _BELOW_PREFIX = "Objects are named after raw files, so the grant is for the prefix that holds them."
 
@@ -66,9 +70,8 @@ class Access:
 
     def clean_files(self) -> Self:
         if hashes_columns(self.plan.config):
-            secret = self.plan.arn("secretsmanager", f"secret:{self.plan.names.hash_secret}-??????")
-            self.allow(["secretsmanager:GetSecretValue"], [secret])
-        return self.move_stages().own(*OUTPUTS).use_catalog(["glue:GetTable", "glue:BatchCreatePartition"])
+            self.allow(["secretsmanager:GetSecretValue"], [self.plan.hash_secret_arn])
+        return self.move_stages().own(*OUTPUTS, LOOKUPS).use_catalog(["glue:GetTable", "glue:BatchCreatePartition"])
 
     def use_catalog(self, actions: Sequence[str], database: str | None = None) -> Self:
         database = database or self.plan.names.database

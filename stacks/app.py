@@ -41,7 +41,9 @@ def build(config: Config, outdir: str | None = None, context: dict[str, object] 
     region = settings.region or os.environ.get("CDK_DEFAULT_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     if not region:
         raise mistake("deploy.region", 'no AWS region is set. Set it, as in region = "us-east-1".')
-    plan = Plan(config, settings, region)
+    # The CDK CLI names the account when it has credentials. Only a bucket whose name is spelt out can be taken over
+    # again after `cdk destroy`.
+    plan = Plan(config, settings, region, os.environ.get("CDK_DEFAULT_ACCOUNT") or cdk.Aws.ACCOUNT_ID)
     app = cdk.App(outdir=outdir, context=_CONTEXT | (context or {}))
 
     stacks: list[cdk.Stack] = [LakeStack(app, plan)]

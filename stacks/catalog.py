@@ -10,6 +10,7 @@ from aws_cdk import aws_glue as glue
 from constructs import Construct
 
 from careplus import layout
+from careplus.aws.deploy import hashes_columns
 from careplus.aws.names import ATHENA_RESULTS
 from careplus.datasets import Dataset
 from careplus.warehouse.catalog import table_inputs
@@ -45,6 +46,10 @@ class CatalogStack(PlannedStack):
         setup = Handler(self, plan, "set_up_catalog")
         setup.access.query_athena().use_catalog([f"glue:{a}" for a in ("CreateTable", "UpdateTable", *_PARTITIONS)])
         setup.run_on_deploy().node.add_dependency(tables, workgroup)
+        if hashes_columns(plan.config):
+            key = Handler(self, plan, "set_up_hash_key")
+            key.access.allow(["secretsmanager:CreateSecret"], [plan.hash_secret_arn])
+            key.run_on_deploy()
 
         output(self, "AthenaDatabase", plan.names.database, "CAREPLUS_ATHENA_DATABASE")
         output(self, "AthenaWorkgroup", plan.names.base, "CAREPLUS_ATHENA_WORKGROUP")
@@ -83,7 +88,6 @@ class Crawler(Construct):
             "Version": 1.0,
             "Grouping": {"TableGroupingPolicy": "CombineCompatibleSchemas"},
             "CrawlerOutput": {"Partitions": {"AddOrUpdateBehavior": "InheritFromTable"}},
-            "CreatePartitionIndex": False,
         }
         self.crawler = glue.CfnCrawler(
             self,

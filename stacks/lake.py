@@ -1,25 +1,20 @@
-"""What outlives the pipeline: the bucket, its queues, the alert topic, the hash key, and the policies for people."""
+"""What outlives the pipeline: the bucket, its queues, the alert topic, and the policies for people."""
 
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
-from aws_cdk import aws_secretsmanager as secrets
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from careplus import layout
-from careplus.aws.deploy import hashes_columns
-from careplus.aws.names import ATHENA_RESULTS
+from careplus.aws.names import ATHENA_RESULTS, undelivered_prefix
 from careplus.exports.declared import PREFIX as EXPORTS
-from stacks.access import INBOX, OUTPUTS, STATUS, Access
+from stacks.access import EXPORTED, INBOX, OUTPUTS, STATUS, Access
 from stacks.events import Events
 from stacks.firehose import Delivery
 from stacks.plan import Plan, PlannedStack, accept, output
 
-# Kept by `cdk destroy`, but not by the rollback of a first deploy, which could then not be repeated.
-_KEPT = cdk.RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
 _RESULT_DAYS = 7
-_UNDO_DAYS = 7
 
 
 class LakeStack(PlannedStack):
@@ -28,8 +23,6 @@ class LakeStack(PlannedStack):
         bucket = _bucket(self, plan)
         Events(self, plan).notify_from(bucket)
         _topic(self, plan)
-        if hashes_columns(plan.config):
-            _hash_key(self, plan)
         for dataset in plan.datasets:
             if dataset.firehose:
                 Delivery(self, plan, dataset).node.add_dependency(bucket)
@@ -51,16 +44,15 @@ def _bucket(scope: Construct, plan: Plan) -> s3.Bucket:
         encryption=s3.BucketEncryption.S3_MANAGED,
         enforce_ssl=True,
         versioned=True,
-        removal_policy=_KEPT,
+        # Kept by `cdk destroy`, but not by the rollback of a first deploy, which could then not be repeated.
+        removal_policy=cdk.RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
     )
     accept(bucket, "S1", "The sweep's own requests would fill an access log. Versions record every change.")
     days = cdk.Duration.days
     bucket.add_lifecycle_rule(abort_incomplete_multipart_upload_after=days(2), expired_object_delete_marker=True)
     bucket.add_lifecycle_rule(prefix=ATHENA_RESULTS, expiration=days(_RESULT_DAYS))
-    for prefix in (ATHENA_RESULTS, layout.STATUS, layout.CONTROL):
-        bucket.add_lifecycle_rule(prefix=prefix, noncurrent_version_expiration=days(1))
 
-    derived = [layout.LEDGER, layout.REJECTS, EXPORTS]
+    derived = [ATHENA_RESULTS, layout.STATUS, layout.CONTROL, layout.LEDGER, layout.REJECTS, EXPORTS]
     # Instant Retrieval is read like any other object, so a replay needs no restore.
     archive = s3.StorageClass.GLACIER_INSTANT_RETRIEVAL
     after = days(plan.settings.raw_archive_days)
@@ -73,8 +65,10 @@ def _bucket(scope: Construct, plan: Plan) -> s3.Bucket:
             ],
         )
         derived += [layout.processed_prefix(dataset), layout.aggregates_prefix(dataset), layout.inbox_prefix(dataset)]
+        derived += [undelivered_prefix(dataset)] if dataset.firehose else []
+    # Only raw is evidence. An earlier output may hold in clear what has since been declared personal.
     for prefix in derived:
-        bucket.add_lifecycle_rule(prefix=prefix, noncurrent_version_expiration=days(_UNDO_DAYS))
+        bucket.add_lifecycle_rule(prefix=prefix, noncurrent_version_expiration=days(1))
     return bucket
 
 
@@ -93,18 +87,6 @@ def _topic(scope: Construct, plan: Plan) -> None:
         sns.CfnSubscription(scope, "Email", topic_arn=topic.topic_arn, protocol="email", endpoint=plan.settings.email)
 
 
-def _hash_key(scope: Construct, plan: Plan) -> None:
-    secret = secrets.Secret(
-        scope,
-        "HashKey",
-        secret_name=plan.names.hash_secret,
-        description="The key with which CarePlus hashes personal columns",
-        generate_secret_string=secrets.SecretStringGenerator(password_length=64, exclude_punctuation=True),
-        removal_policy=_KEPT,
-    )
-    accept(secret, "SMG4", "A new key would give the same person another hash, and break every join.")
-
-
 def _ingest_policy(scope: Construct, plan: Plan) -> iam.ManagedPolicy:
     policy = iam.ManagedPolicy(scope, "IngestPolicy", description="CarePlus: careplus ingest")
     # It reads raw to rebuild a lost tracker.
@@ -114,9 +96,9 @@ def _ingest_policy(scope: Construct, plan: Plan) -> iam.ManagedPolicy:
 
 
 def _operator_policy(scope: Construct, plan: Plan) -> iam.ManagedPolicy:
-    policy = iam.ManagedPolicy(scope, "OperatorPolicy", description="CarePlus: status, replay, query and reconcile")
+    policy = iam.ManagedPolicy(scope, "OperatorPolicy", description="CarePlus: the commands that operators run")
     access = Access(policy, plan).move_stages().query_athena()
-    access.read(*OUTPUTS, STATUS, INBOX, f"{layout.CONTROL}*", f"{EXPORTS}*").write(layout.WAKE)
+    access.read(*OUTPUTS, STATUS, INBOX, f"{layout.CONTROL}*", *EXPORTED).write(layout.WAKE, *EXPORTED)
     saved = ["ListNamedQueries", "GetNamedQuery", "BatchGetNamedQuery", "ListQueryExecutions", "BatchGetQueryExecution"]
     access.allow([f"athena:{action}" for action in saved], [access.athena_workgroup])
     if plan.settings.redshift:

@@ -4,9 +4,8 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_lambda
 from constructs import Construct
 
-from careplus import layout
-from careplus.exports.declared import PREFIX as EXPORTS
-from stacks.access import OUTPUTS, object_arn
+from careplus.aws.names import REPORTER
+from stacks.access import EXPORT_RECORDS, EXPORTED, LOOKUPS, OUTPUTS, TABLES, object_arn
 from stacks.function import Handler
 from stacks.glue import Jobs
 from stacks.operations import Operations
@@ -22,10 +21,11 @@ class PipelineStack(PlannedStack):
         _parse(self, plan)
         _trigger(self, plan).node.add_dependency(job)
         sweep = _sweep(self, plan)
-        schedule_sweep(self, plan, "sweep", plan.settings.sweep_minutes).node.add_dependency(sweep)
+        schedule = schedule_sweep(self, plan, "sweep", plan.settings.sweep_minutes)
+        schedule.node.add_dependency(sweep)
         if plan.exports:
             _export(self, plan)
-        Operations(self, plan)
+        Operations(self, plan).node.add_dependency(schedule)
 
 
 def schedule_sweep(scope: Construct, plan: Plan, run: str, minutes: int) -> Construct:
@@ -76,13 +76,15 @@ def _trigger(scope: Construct, plan: Plan) -> Handler:
 
 
 def _sweep(scope: Construct, plan: Plan) -> Handler:
-    sweep = Handler(scope, plan, "sweep")
+    sweep = Handler(scope, plan, "sweep", memory_mb=1024)
     sweep.consume(batch_size=1000, window_seconds=5)
     sweep.sends_to(*(name for name in plan.consumers if name != "sweep"))
     sweep.alerts()
-    sweep.access.move_stages().empty_inboxes().delete(*OUTPUTS).own(f"{layout.CONTROL}reporter")
+    sweep.access.move_stages().empty_inboxes().delete(*OUTPUTS).own(REPORTER)
+    if any(column.lookup for dataset in plan.datasets for column in dataset.columns.values()):
+        sweep.access.read(LOOKUPS, *TABLES)
     if plan.exports:
-        sweep.access.read(f"{layout.CONTROL}exports/*")
+        sweep.access.read(EXPORT_RECORDS)
     if plan.entities:
         workflow = plan.arn("glue", f"workflow/{plan.names.workflow}")
         sweep.access.allow(["glue:StartWorkflowRun", "glue:GetWorkflowRuns"], [workflow])
@@ -93,8 +95,7 @@ def _export(scope: Construct, plan: Plan) -> None:
     export = Handler(scope, plan, "export", memory_mb=1769, disk_mb=_MAX_DISK_MB)
     export.consume(batch_size=100, window_seconds=30)
     export.alerts()
-    places = (f"{EXPORTS}*", f"{layout.CONTROL}exports/*")
-    export.access.query_athena().read(*places).write(*places)
+    export.access.query_athena().read(*EXPORTED).write(*EXPORTED)
     if elsewhere := [object_arn(declared.to) for declared in plan.exports.values() if declared.to]:
         actions = ["s3:PutObject", "s3:GetObject", "s3:AbortMultipartUpload"]
         export.access.allow(actions, elsewhere, "The asterisk is part of the file's name, and is escaped.")

@@ -16,7 +16,7 @@ from stacks.bundles import Bundles
 
 STAGE_TAG = "careplus-stage"
 # Each function that reads a queue of its own name, and its time limit in seconds.
-TIMEOUTS = {"parse": 900, "trigger": 300, "sweep": 300, "load": 900, "export": 900}
+TIMEOUTS = {"parse": 900, "trigger": 300, "sweep": 900, "load": 900, "export": 900}
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Plan:
     config: Config
     settings: Deploy
     region: str
+    account: str
 
     @property
     def names(self) -> Names:
@@ -53,7 +54,7 @@ class Plan:
 
     @property
     def bucket(self) -> str:
-        return self.names.bucket(cdk.Aws.ACCOUNT_ID, self.region)
+        return self.names.bucket(self.account, self.region)
 
     def url(self, key: str = "") -> str:
         return f"s3://{self.bucket}/{key}"
@@ -66,13 +67,18 @@ class Plan:
         return [f"{self.bucket_arn}/{pattern}" for pattern in patterns]
 
     def arn(self, service: str, resource: str) -> str:
-        return f"arn:aws:{service}:{self.region}:{cdk.Aws.ACCOUNT_ID}:{resource}"
+        return f"arn:aws:{service}:{self.region}:{self.account}:{resource}"
 
     def queue_arn(self, name: str) -> str:
         return self.arn("sqs", self.names.of(name))
 
     def queue_url(self, name: str) -> str:
-        return f"https://sqs.{self.region}.amazonaws.com/{cdk.Aws.ACCOUNT_ID}/{self.names.of(name)}"
+        return f"https://sqs.{self.region}.amazonaws.com/{self.account}/{self.names.of(name)}"
+
+    @property
+    def hash_secret_arn(self) -> str:
+        """Secrets Manager adds six random characters to the name."""
+        return self.arn("secretsmanager", f"secret:{self.names.hash_secret}-??????")
 
     @property
     def topic_arn(self) -> str:
@@ -81,8 +87,8 @@ class Plan:
 
 class PlannedStack(cdk.Stack):
     def __init__(self, scope: Construct, plan: Plan, part: str, description: str) -> None:
-        # With no account named, synth needs no credentials and makes no lookups.
-        super().__init__(scope, plan.names.of(part), env=cdk.Environment(region=plan.region), description=description)
+        env = cdk.Environment(account=plan.account, region=plan.region)
+        super().__init__(scope, plan.names.of(part), env=env, description=description)
         cdk.Tags.of(self).add(STAGE_TAG, plan.names.stage)
 
 

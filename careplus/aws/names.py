@@ -5,12 +5,14 @@ Fixed names let the stacks do without exports, so any of them can be removed or 
 
 from dataclasses import dataclass
 
+from careplus import layout
 from careplus.datasets import Dataset
 
 DEFAULT_STAGE = "prod"
 DATABASE = "careplus_db"
 METRICS = "CarePlus"
 ATHENA_RESULTS = "athena-results/"
+REPORTER = f"{layout.CONTROL}reporter"
 POWER_BI_USER = "powerbi"
 
 
@@ -45,7 +47,7 @@ class Names:
         return f"{self.job}-{dataset.folder}"
 
     def stream(self, dataset: Dataset) -> str:
-        return self.of(dataset.folder)
+        return self.of(dataset.folder)[:64]
 
     @property
     def workflow(self) -> str:
