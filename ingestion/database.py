@@ -1,8 +1,9 @@
 """Reading a table through SQLAlchemy, as batches of text that say what the database itself would print."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -34,10 +35,10 @@ class Table:
         self.query = self.query.select_from(table)
         self.day_index = None if dataset.source.snapshot else self._day_index(dataset)
 
-    def batches(self) -> Iterator[list[pa.Array]]:
+    def batches(self, scratch: Path) -> Generator[list[pa.Array], None, None]:
         """One pass over the whole table, in one statement, so a row that moves meanwhile is seen once."""
         if self._is_mysql:
-            yield from mysql.batches(self.connection, self.query, BATCH_ROWS)
+            yield from mysql.batches(self.connection, self.query, BATCH_ROWS, scratch)
             return
         with self.connection.execution_options(stream_results=True).execute(self.query) as result:
             for rows in result.partitions(BATCH_ROWS):

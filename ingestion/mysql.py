@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,9 @@ _BYTES = ("binary", "blob", "geom", "point", "linestring", "polygon", "vector")
 _TEXT = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")
 # Neither byte ever occurs in UTF-8.
 _BETWEEN, _NULL = b"\xff", b"\xfe"
+# Having had to wait for a batch shows that none was queued.
+_WAITED_SECONDS = 0.002
+_MAX_LAG_SECONDS = 0.4
 
 
 class ReadError(Exception):
@@ -34,24 +38,43 @@ def text_columns(connection: sql.Connection, table: sql.TableClause) -> dict[str
     return {name: _as_text(sql.column(name), kind.partition("(")[0].split()[0]) for name, kind, *_ in described}
 
 
-def batches(connection: sql.Connection, query: sql.Select[Any], rows: int) -> Iterator[list[pa.Array]]:
+def batches(connection: sql.Connection, query: sql.Select[Any], rows: int, scratch: Path) -> Iterator[list[pa.Array]]:
     """ConnectorX is the faster, but only PyMySQL would honour a URL's options, such as which certificate to trust."""
     url = connection.engine.url
     is_plain = url.host and url.username and dict(url.query) in ({}, {"charset": "utf8mb4"})
-    return (_by_connectorx if is_plain else _by_driver)(connection, query, rows)
+    return _by_connectorx(connection, query, rows, scratch) if is_plain else _by_driver(connection, query, rows)
 
 
-def _by_connectorx(connection: sql.Connection, query: sql.Select[Any], rows: int) -> Iterator[list[pa.Array]]:
+def _by_connectorx(
+    connection: sql.Connection, query: sql.Select[Any], rows: int, scratch: Path
+) -> Iterator[list[pa.Array]]:
     import connectorx
 
     address = _address(connection)
     # With the usual style of parameters, a % in a name would be doubled.
     statement = str(query.compile(dialect=mysql.dialect(paramstyle="named"), compile_kwargs={"literal_binds": True}))
     with _panics_as_errors():
-        for batch in connectorx.read_sql(
+        stream = connectorx.read_sql(
             address, statement, return_type="arrow_stream", batch_size=rows, pre_execution_query=_SESSION
-        ):
+        )
+        for batch in _keeping_up(stream, scratch / "backlog.arrows"):
             yield batch.columns
+
+
+def _keeping_up(stream: pa.RecordBatchReader, backlog: Path) -> Iterator[pa.RecordBatch]:
+    """ConnectorX reads ahead without limit. If we fall behind it, the rest goes to disk and not to memory."""
+    asked = level = time.monotonic()
+    for batch in stream:
+        if (now := time.monotonic()) - asked > _WAITED_SECONDS:
+            level = now
+        yield batch
+        if (asked := time.monotonic()) - level > _MAX_LAG_SECONDS:
+            with pa.OSFile(str(backlog), "wb") as file, pa.ipc.new_stream(file, stream.schema) as writer:
+                for later in stream:
+                    writer.write_batch(later)
+            with pa.OSFile(str(backlog)) as file:
+                yield from pa.ipc.open_stream(file)
+            return
 
 
 def _address(connection: sql.Connection) -> str:

@@ -1,6 +1,7 @@
 """A table as a source: one pass tells which days differ from raw, and leaves their files ready to upload."""
 
 import codecs
+from contextlib import closing
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -29,9 +30,10 @@ def survey_table(settings: Settings, source: Source, tracker: Tracker, span: Spa
 
     with progress(f"{dataset.name}: reading") as advance, open_table(settings, dataset) as table:
         spool = Spool(scratch, dataset, table.headings, wanted)
-        for columns in table.batches():
-            spool.add(columns, table.day_index)
-            advance(len(columns[0]))
+        with closing(table.batches(scratch)) as batches:
+            for columns in batches:
+                spool.add(columns, table.day_index)
+                advance(len(columns[0]))
         spool.flush()
 
     survey = Survey(days={day for day in spool.rows if day})

@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy
 
 from ingestion import database as reading
+from ingestion import mysql
 from ingestion.spool import Spool
 
 MYSQL = pytest.mark.parametrize("database", ["mysql", "mysql with options"], indirect=True)
@@ -137,6 +138,22 @@ def test_a_read_that_breaks_off_uploads_nothing_and_fails_in_one_line(site, data
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("database", ["mysql"], indirect=True)
+def test_batches_that_come_faster_than_we_take_them_wait_on_disk(site, july_tickets, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 2)
+    monkeypatch.setattr(mysql, "_MAX_LAG_SECONDS", 0)
+    add, on_disk = Spool.add, []
+
+    def watched(spool, *arguments):
+        on_disk.append((spool.folder / "backlog.arrows").exists())
+        add(spool, *arguments)
+
+    monkeypatch.setattr(Spool, "add", watched)
+    site.ingest()
+    assert on_disk[:3] == [False, True, True]
+    assert [row[0] for rows in site.rows().values() for row in rows] == ["T11", "T12", "T21", "T22", "T31", "T32"]
+
+
 @MYSQL
 def test_a_fault_of_ours_in_mid_read_is_reported_with_its_traceback_in_the_log(site, july_tickets, monkeypatch, capfd):
     monkeypatch.setattr(Spool, "add", lambda *_: 1 / 0)
@@ -149,8 +166,8 @@ def test_a_fault_of_ours_in_mid_read_is_reported_with_its_traceback_in_the_log(s
 @pytest.mark.parametrize(
     ("url", "code", "message"),
     [
-        ("mysql+pymysql://nobody:hunter2@127.0.0.1:{port}/none", 1, "Access denied"),
-        ("mysql+pymysql://nobody@127.0.0.1:{port}/none?password=hunter2", 1, "Access denied"),
+        ("mysql+pymysql://root:hunter2@127.0.0.1:{port}/none", 1, "Access denied"),
+        ("mysql+pymysql://root@127.0.0.1:{port}/none?password=hunter2", 1, "Access denied"),
         ("mysql+pymysql://root:x@hunter2@127.0.0.1:{port}/none", 2, "%40"),
         ("mysql+pymysql://root:hunter2@127.0.0.1:{port}/none?sslmode=required", 2, "sslmode"),
         ("root:hunter2@127.0.0.1/none", 2, "is not a database URL"),
