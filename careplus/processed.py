@@ -21,6 +21,8 @@ from careplus.lake import Lake
 from careplus.ledger import Entry, Ledger
 from careplus.schema import arrow_schema, processed_columns
 
+REBUILD = "Try again once the pipeline has run: it rebuilds missing and outdated files."
+
 _NEWNESS = ["source_day", "source_modified", "source_file"]
 _OBJECTS_AT_ONCE = 32
 
@@ -105,20 +107,26 @@ class ProcessedRows:
     def _scan(self, outputs: Sequence[Output], columns: Iterable[str]) -> pa.Table:
         schema = pa.schema(self._stored.field(name) for name in dict.fromkeys(columns))
         parts = [schema.empty_table()]
-        for (written, _), run in groupby(outputs, lambda output: (output.entry.columns, output.entry.rules)):
-            urls = [self.lake.url(output.key) for output in run]
+        for (readable, _), run in groupby(outputs, lambda output: (self._readable(output.entry), output.entry.rules)):
             # A file from before a column was added lacks it, and its rows still count.
-            present = [name for name in schema.names if name in written] or ["source_day"]
-            try:
-                table = (_from_folder if self.lake.is_local else _from_s3)(urls, present)
-                values = [table[f.name] if f.name in present else pa.nulls(len(table), f.type) for f in schema]
-                parts.append(pa.table(values, names=schema.names).cast(schema))
-            except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise LakeError(
-                    f"Cannot read {self.lake.url(layout.processed_prefix(self.dataset))} as declared: {error}. "
-                    "Try again once the pipeline has run: it rebuilds missing and outdated files."
-                ) from error
+            present = [name for name in schema.names if name in readable]
+            table = _read(self.lake, list(run), pa.schema(map(self._stored.field, present or ["source_day"])))
+            values = [table[f.name] if f.name in present else pa.nulls(len(table), f.type) for f in schema]
+            parts.append(pa.table(values, schema=schema))
         return pa.concat_tables(parts)
+
+    def _readable(self, entry: Entry) -> set[str]:
+        """Until a file is cleaned again, it holds in clear what has since been declared personal."""
+        return set(entry.columns) - (set(self.dataset.personal) - set(entry.personal))
+
+
+def _read(lake: Lake, outputs: Sequence[Output], schema: pa.Schema) -> pa.Table:
+    try:
+        table = (_from_folder if lake.is_local else _from_s3)([lake.url(it.key) for it in outputs], schema.names)
+        return table.select(schema.names).cast(schema)
+    except (OSError, KeyError, pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise LakeError(f"Cannot read {outputs[0].entry.dataset} in {lake.url()}: {cause}. {REBUILD}") from error
 
 
 def _from_folder(paths: list[str], columns: list[str]) -> pa.Table:
