@@ -30,10 +30,7 @@ def table_inputs(config: Config, lake_url: str) -> list[dict[str, Any]]:
     root = f"{lake_url.rstrip('/')}/"
     found = []
     for dataset in config.datasets.values():
-        columns = processed_columns(dataset)
-        keys = _FIREHOSE if dataset.firehose else EVENT_DATE
-        # Athena refuses a table with a partition key that is also a column. Keys bind by position, not name.
-        keys = {f"{name}_folder" if name in columns else name: column for name, column in keys.items()}
+        columns, keys = processed_columns(dataset), _FIREHOSE if dataset.firehose else EVENT_DATE
         found.append(_table(versions_table(dataset), root + layout.processed_prefix(dataset), columns, keys))
     rejects = _table("rejects", root + layout.REJECTS, REJECTS, EVENT_DATE)
     return [*found, rejects, _table("ledger", root + layout.LEDGER, _LEDGER, {}, "json")]

@@ -100,7 +100,12 @@ def replacing(entries: Sequence[Entry], config: Config, literal: Callable[[Value
 def source_row(entry: Entry, literal: Callable[[Value], str]) -> str:
     times = (str(time) if time else None for time in (entry.source_day, entry.processed_at))
     counts = (entry.read, entry.loaded, entry.duplicates, entry.rejected, entry.nulled, entry.warned)
-    return f"({', '.join(map(literal, (entry.dataset, entry.source_file, *times, *counts, held_revision(entry))))})"
+    return f"({', '.join(map(literal, (*stored_as(entry), *times, *counts, held_revision(entry))))})"
+
+
+def stored_as(entry: Entry) -> tuple[str, str]:
+    """The dataset and source_file of the file's rows. A name in a folder need not be UTF-8."""
+    return entry.dataset, entry.source_file.encode(errors="replace").decode()
 
 
 def held_revision(entry: Entry) -> str | None:

@@ -3,6 +3,7 @@
 It records which revision of each file it holds, so it can be deleted, copied or restored and still catch up.
 """
 
+import errno
 import glob
 import hashlib
 import os
@@ -28,6 +29,12 @@ from careplus.warehouse.views import all_views
 
 KEY = "warehouse/careplus_db.duckdb"
 _LOAD_MEMORY = "768MB"
+_NO_FAULT_OF_A_FILE = (
+    duckdb.OutOfMemoryException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+    duckdb.InterruptException,
+)
 Connection = duckdb.DuckDBPyConnection
 
 
@@ -89,7 +96,7 @@ class _Work:
         self.due: list[Entry] = []
         self.unrecorded: list[Entry] = []
         for entry in loading.all_entries(stages.ledger, config):
-            revision = held.pop((entry.dataset, entry.source_file), None)
+            revision = held.pop(loading.stored_as(entry), None)
             if not loading.is_loadable(entry, config):
                 continue
             if revision == loading.held_revision(entry):
@@ -117,8 +124,7 @@ class _Work:
         try:
             _transact(self.connection, [*statements, 'DROP TABLE "_changed"'])
         except duckdb.Error as error:
-            # A full disk or a lack of memory is no fault of these files.
-            if isinstance(error, duckdb.OutOfMemoryException | duckdb.TransactionException | duckdb.FatalException):
+            if isinstance(error, _NO_FAULT_OF_A_FILE) or os.strerror(errno.ENOSPC) in str(error):
                 raise
             return str(error).splitlines()[0]
         return None
@@ -163,7 +169,8 @@ def _is_current(connection: Connection, config: Config) -> bool:
 def _fingerprint(config: Config) -> str:
     """Of all that goes into the tables and views. Comparing it spares an idle run the import of sqlglot."""
     translator = Path(__file__).with_name("dialects.py").read_bytes()
-    return hashlib.sha256(repr((tables(config), all_views(config))).encode() + translator).hexdigest()
+    personal = [dataset.personal for dataset in config.datasets.values()]
+    return hashlib.sha256(repr((tables(config), personal, all_views(config))).encode() + translator).hexdigest()
 
 
 def _transact(connection: Connection, statements: Sequence[str]) -> None:

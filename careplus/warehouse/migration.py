@@ -14,8 +14,9 @@ from careplus.warehouse.tables import column_list, literal, quoted, sql_type, ta
 # No system catalog says which columns are personal, and DuckDB's forgets a VARCHAR's length.
 RECORD = "careplus_columns"
 _RECORD_COLUMNS = "table_name VARCHAR(128), column_name VARCHAR(128), column_type VARCHAR(32), personal VARCHAR(8)"
+_NOT_STORED = "none"
 
-# For each table and column, its type and how it is hidden.
+# For each column, its type and how it is hidden.
 Shape = dict[str, tuple[str, str | None]]
 Rows = Callable[[str], Sequence[Sequence[Any]]]
 
@@ -48,13 +49,15 @@ def plan_migration(
     for table, columns in sorted(tables(config).items(), key=lambda item: item[0].endswith("_versions")):
         dataset = config.datasets.get(table.removesuffix("_versions"))
         wanted: Shape = {name: (sql_type(column), column.personal) for name, column in columns.items()}
+        if dataset:
+            wanted |= {name: (_NOT_STORED, "drop") for name in dataset.personal if name not in columns}
         had = present.get(table)
         if had == wanted:
             continue
         if had and dataset:
             _refuse_unsafe(dataset, had, wanted, start_over(table))
         create = f"({column_list(columns)}) {storage if 'event_date' in columns else ''}".rstrip()
-        if had is None or (dataset and any(_hiding_changed(dataset, name, had) for name in had)):
+        if had is None or any(_hiding_changed(name, had, wanted) for name in wanted):
             purges = purges or had is not None
             statements = list(_afresh(table, create, dataset, existed=had is not None))
         else:
@@ -75,10 +78,10 @@ def _afresh(table: str, create: str, dataset: Dataset | None, existed: bool) -> 
 
 
 def _upgrade(table: str, create: str, columns: Columns, had: Shape, wanted: Shape) -> Iterator[str]:
-    added = [name for name in wanted if name not in had]
+    added = [name for name in columns if name not in had]
     # Redshift widens a column only outside a transaction, and adds one a statement, of which a batch takes 40.
-    if len(added) > 30 or any(wanted.get(name) != facts for name, facts in had.items()):
-        kept = quoted(*(name for name in wanted if name in had))
+    if len(added) > 30 or any(had[name] != wanted[name] for name in columns if name in had):
+        kept = quoted(*(name for name in columns if name in had))
         yield f"CREATE TABLE careplus_upgraded {create}"
         yield f"INSERT INTO careplus_upgraded ({kept}) SELECT {kept} FROM {table}"
         yield f"DROP TABLE {table}"
@@ -87,13 +90,14 @@ def _upgrade(table: str, create: str, columns: Columns, had: Shape, wanted: Shap
         yield from (f"ALTER TABLE {table} ADD COLUMN {column_list({name: columns[name]})}" for name in added)
 
 
-def _hiding_changed(dataset: Dataset, name: str, had: Shape) -> bool:
-    return name in dataset.columns and dataset.columns[name].personal != had[name][1]
+def _hiding_changed(name: str, had: Shape, wanted: Shape) -> bool:
+    """A new personal column counts too: while it was undeclared, rejected records showed it."""
+    return name in wanted and wanted[name][1] != (had[name][1] if name in had else None)
 
 
 def _refuse_unsafe(dataset: Dataset, had: Shape, wanted: Shape, start_over: str) -> None:
     for name, (before, _) in had.items():
-        if _hiding_changed(dataset, name, had):
+        if before == _NOT_STORED or _hiding_changed(name, had, wanted):
             continue
         if name not in wanted:
             change = "removing this column would discard its stored values"

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from careplus.aws.names import DATABASE, DEFAULT_STAGE, Names
 from careplus.exceptions import SettingError
 from careplus.settings import Settings
 from careplus.warehouse.engine import Engine
-
-DATABASE = "careplus_db"
-WORKGROUP = "careplus-prod"
 
 
 @contextmanager
@@ -24,7 +22,7 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         from careplus.warehouse.wrangler import WranglerEngine
 
         database = settings.get("CAREPLUS_ATHENA_DATABASE") or DATABASE
-        workgroup = settings.get("CAREPLUS_ATHENA_WORKGROUP") or WORKGROUP
+        workgroup = settings.get("CAREPLUS_ATHENA_WORKGROUP") or Names(DEFAULT_STAGE).base
         yield WranglerEngine(_client("athena"), _client("s3"), database, workgroup)
 
 

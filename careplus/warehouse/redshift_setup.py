@@ -41,7 +41,7 @@ def bootstrap(
     steps = [list(_view(view, powerbi_user, readers)) for view in views]
     steps.append([f"GRANT SELECT, INSERT, DELETE ON {stored} TO {quoted(loader)}"])
     steps += [[f"GRANT SELECT ON {stored} TO {quoted(*readers)}"]] if readers else []
-    steps += [[f"DROP VIEW {name}"] for name in _retired(api, views)]
+    steps += _retire(api, views)
     for batch in _batches(steps):
         api.run(batch)
     _resynchronise(api, stages, config)
@@ -61,6 +61,7 @@ def _basics(api: DataApi, logins: list[str], powerbi_user: str, password: str) -
     yield "REVOKE CREATE ON SCHEMA public FROM PUBLIC"
     yield f"CREATE SCHEMA IF NOT EXISTS {REPORTING}"
     yield f"GRANT USAGE ON SCHEMA {REPORTING} TO {quoted(powerbi_user)}"
+    yield "CREATE TABLE IF NOT EXISTS careplus_views (view_name VARCHAR(256))"
     yield "CREATE TABLE IF NOT EXISTS careplus_loader (turn BIGINT NOT NULL)"
     yield LOCK
     yield "INSERT INTO careplus_loader SELECT 0 FROM (SELECT COUNT(*) AS n FROM careplus_loader) AS had WHERE n = 0"
@@ -72,14 +73,17 @@ def _view(view: Mapping[str, Any], powerbi_user: str, readers: list[str]) -> Ite
     # OR REPLACE is promised only for identical columns.
     yield f"DROP VIEW IF EXISTS {name}"
     yield f"CREATE VIEW {name} AS\n{view['sql']}\nWITH NO SCHEMA BINDING"
-    if users := [powerbi_user] if name.startswith(f"{REPORTING}.") else readers:
+    if users := [powerbi_user] if view["public"] else readers:
         yield f"GRANT SELECT ON {name} TO {quoted(*users)}"
 
 
-def _retired(api: DataApi, views: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The reporting schema is ours alone, and a view that is no longer declared must not stay readable."""
-    listing = f"SELECT CAST(viewname AS VARCHAR(128)) FROM pg_views WHERE schemaname = '{REPORTING}'"
-    return sorted({f"{REPORTING}.{quoted(name)}" for (name,) in api.rows(listing)} - {view["name"] for view in views})
+def _retire(api: DataApi, views: Sequence[Mapping[str, Any]]) -> Iterator[list[str]]:
+    """A view that is no longer declared must not stay readable. Views that users added beside ours are left alone."""
+    ours = {view["name"] for view in views if view["public"]}
+    retired = {name for (name,) in api.rows("SELECT view_name FROM careplus_views")} - ours
+    yield from ([f"DROP VIEW IF EXISTS {name}"] for name in sorted(retired))
+    rows = ", ".join(f"({literal(name)})" for name in sorted(ours))
+    yield ["DELETE FROM careplus_views", f"INSERT INTO careplus_views VALUES {rows}"]
 
 
 def _batches(steps: list[list[str]]) -> Iterator[list[str]]:

@@ -4,6 +4,7 @@ import json
 import re
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 
 import duckdb
 import pyarrow as pa
@@ -72,6 +73,11 @@ class Redshift:
             self._require(user, "UPDATE", self._resolve(found[1]))
             session.execute(f"FROM {found[1]} LIMIT 0")
             return None
+        if sql.startswith("CREATE VIEW"):
+            schema, translated = _view(sql)
+            self._require_one(user, "CREATE", schema, "schema")
+            session.execute(translated)
+            return None
         tree = parse(sql)
         if isinstance(tree, exp.Query):
             self._require_reading(user, tree)
@@ -107,7 +113,6 @@ class Redshift:
                 self._require_one(user, "CREATE", name.partition(".")[0], "schema")
             if kind == "TABLE":
                 self.catalog.columns.setdefault(name, {}).update(_declared(tree))
-            tree.set("no_schema_binding", False)
             tree.set("properties", exp.Properties(expressions=[exp.TemporaryProperty()]) if temporary else None)
         elif user != ADMIN:
             raise RedshiftError(f"must be owner of relation {target.name}")
@@ -212,6 +217,14 @@ class Redshift:
     def _require_admin(self, user):
         if user != ADMIN:
             raise RedshiftError("permission denied for a statement that needs a superuser")
+
+
+@cache
+def _view(sql):
+    """Every test deploys the same views, and parsing them is most of what a deploy costs here."""
+    tree = parse(sql)
+    tree.set("no_schema_binding", False)
+    return tree.find(exp.Table).db or "public", render(tree, "duckdb")
 
 
 def _declared(tree):

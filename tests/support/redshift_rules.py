@@ -1,4 +1,4 @@
-"""SQL that DuckDB and PostgreSQL accept, and Redshift's documentation says that it does not."""
+"""SQL that DuckDB and PostgreSQL accept, and Redshift does not."""
 
 import re
 
@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.dialects.redshift import Redshift
 from sqlglot.optimizer.scope import traverse_scope
 
-CATALOGS = {"tables", "pg_user", "pg_views"}
+CATALOGS = {"tables", "pg_user"}
 _RESERVED = Redshift.Generator.RESERVED_KEYWORDS - {"sysdate", "current_date", "current_user"}
 _ABSENT = re.compile(
     r"\b(generate_series|string_agg|array_agg|now|unnest|range|date_diff|strftime|count_if|arg_max|arg_min)\s*\("
