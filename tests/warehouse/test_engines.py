@@ -7,11 +7,13 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import boto3
+import pyarrow as pa
 import pytest
 
 from careplus.exceptions import SettingError, WarehouseError
 from careplus.lake import open_lake
 from careplus.settings import Settings
+from careplus.warehouse.athena import read_result
 from careplus.warehouse.athena_views import create_views
 from careplus.warehouse.dialects import qualify, translate
 from careplus.warehouse.query import open_engine
@@ -121,6 +123,15 @@ def test_a_workgroup_with_no_place_for_results_gets_no_bucket_made_for_it(settin
 def test_what_athena_would_answer_differently_is_refused(sql):
     with pytest.raises(WarehouseError):
         translate(sql, "athena")
+
+
+def test_an_athena_result_reads_the_same_wherever_its_blocks_are_cut():
+    content = b'"a\nname"\n"x\n""\n"\n\n""\n"last"\n\n'
+    schema = pa.schema([("a", pa.string())])
+    for size in range(1, len(content) + 1):
+        blocks = [content[start : start + size] for start in range(0, len(content), size)]
+        rows = pa.Table.from_batches(read_result(blocks, schema), schema)
+        assert rows["a"].to_pylist() == ['x\n"\n', None, "", "last", None]
 
 
 def test_only_tables_are_given_a_schema():
