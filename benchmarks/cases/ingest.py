@@ -47,7 +47,7 @@ def run(scratch: Path) -> None:
             variables = {"CAREPLUS_TICKETS_URL": f"mysql+pymysql://root@{place}{options}", "CAREPLUS_LAKE": "lake"}
             return Contender(name, [CAREPLUS, "--home", home, "ingest", "support_tickets"], variables, before=before)
 
-        def rows_sent() -> int:
+        def rows_read() -> int:
             with server.cursor() as cursor:
                 cursor.execute("SHOW GLOBAL STATUS LIKE 'Innodb_rows_read'")
                 return int(cursor.fetchone()[1])
@@ -64,9 +64,9 @@ def run(scratch: Path) -> None:
         for how in peers:
             check_same_rows(*(f"FROM read_csv('{path}', all_varchar = true)" for path in (raw / "*", scratch / how)))
 
-        before = rows_sent()
+        before = rows_read()
         [idle] = race("The same, with nothing changed", [ingest("careplus ingest")], rounds=1).values()
-        passes = (rows_sent() - before) / ROWS
+        passes = (rows_read() - before) / ROWS
         print(f"{passes:.2f} passes over the table, {len(idle.stdout.split())} uploads")
         assert (round(passes, 2), idle.stdout) == (1, "")
 

@@ -1,19 +1,26 @@
 import json
-from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date
 
+import boto3
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from careplus.exceptions import WarehouseError
 from careplus.ledger import Ledger
 from careplus.stages import Stages
-from careplus.warehouse import local
+from careplus.warehouse import local, redshift_load
+from careplus.warehouse.athena_views import create_views
+from careplus.warehouse.data_api import DataApi
+from careplus.warehouse.views import athena_statements
 from careplus_cli import reconciliation
+from careplus_cli.checkup import examine
+from careplus_cli.runner import work
 from careplus_cli.sample import write_sample
 from ingestion.window import Window
+from tests.support import examples
+from tests.support.athena import AthenaStandIn, register_lake
+from tests.support.data_api import COPY_ROLE, DataApiStandIn, deploy
 from tests.support.lakes import process
 
 FIRST, SECOND = "support_tickets_2025-07-01.csv", "support_tickets_2025-07-02.csv"
@@ -152,21 +159,39 @@ def test_a_source_that_cannot_be_read_is_a_failure_and_one_that_is_not_set_a_not
     assert report.notes == ["support_logs: CAREPLUS_LOGS_DIR is not set, so the source is left out."]
 
 
-def test_on_s3_athena_and_redshift_are_each_compared(site, s3_lake, july_tickets, monkeypatch):
-    """Both engines are played by the DuckDB warehouse of a folder lake with the same source, but for its last day."""
-    site.ingest(through=date(2025, 7, 2))
-    process(site.lake, site.settings.config)
-    with reconciliation.open_engine(site.settings) as engine:
-        site.lake = s3_lake
-        run(site, load=False)
-        monkeypatch.setattr(reconciliation, "open_engine", lambda _: nullcontext(engine))
-        monkeypatch.setattr(reconciliation, "open_redshift", lambda _: engine)
-        counts = [(line.source, line.raw, line.loaded, line.warehouses) for line in reconcile(site).lines]
-        assert counts == [(2, 2, 2, {"athena": rows, "redshift": rows}) for rows in (2, 2, 0)]
+def test_the_examples_agree_with_their_inboxes_lookups_and_firehose_days(site):
+    site.declare(examples.CONFIG)
+    site.values["CAREPLUS_HASH_KEY"] = examples.HASH_KEY
+    for key, content in examples.OBJECTS.items():
+        site.lake.write(key, content)
+    assert not work(site.settings).errors
+    assert differences(site) == {}
+    lines = reconcile(site).lines
+    for name, counts in examples.COUNTS.items():
+        found = [(line.raw, line.loaded, line.duplicates, line.rejected) for line in lines if line.dataset == name]
+        assert tuple(map(sum, zip(*found, strict=True))) == counts
 
-        def refuse(_):
-            raise WarehouseError("no workgroup")
 
-        monkeypatch.setattr(reconciliation, "open_engine", refuse)
+def test_on_s3_athena_and_redshift_are_each_compared(site, s3_lake, july_tickets, moto_endpoint, monkeypatch):
+    site.lake, name, config = s3_lake, s3_lake.bucket.replace("-", "_"), site.settings.config
+    site.values |= {f"CAREPLUS_{it}": name for it in ("ATHENA_DATABASE", "ATHENA_WORKGROUP", "REDSHIFT_WORKGROUP")}
+    run(site, load=False)
+    register_lake(s3_lake, config, name, name)
+    redshift = DataApiStandIn(lambda url: s3_lake.read(url.removeprefix(s3_lake.url()))[0])
+    with AthenaStandIn(moto_endpoint).serving() as athena_url, redshift.serving() as redshift_url:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_ATHENA", athena_url)
+        monkeypatch.setenv("AWS_ENDPOINT_URL_REDSHIFT_DATA", redshift_url)
+        [ledger_view] = [sql for sql in athena_statements(config) if "source_files" in sql.partition(" AS")[0]]
+        create_views(boto3.client("athena"), [ledger_view], database=name, workgroup=name)
         report = reconcile(site)
-        assert (report.unchecked, report.warehouses) == (["athena: no workgroup"], ["redshift"])
+        assert report.warehouses == ["athena"]
+        assert [cause.partition(":")[0] for cause in report.unchecked] == ["redshift"]
+
+        deploy(redshift, Stages(s3_lake), config)
+        api = DataApi(redshift.client(), name, "careplus_db")
+        redshift_load.load(api, Stages(s3_lake), config, copy_role_arn=COPY_ROLE, seconds=60, notify=print)
+        redshift.rows("DELETE FROM support_tickets_versions WHERE ticket_id = 'T21'")
+        assert {file: text.partition(",")[0] for file, text in differences(site).items()} == {
+            SECOND: "redshift has 1 rows and 0 rejects"
+        }
+        assert [it.detail for it in examine(site.settings)][-2:] == ["Athena answers.", "Redshift answers."]
