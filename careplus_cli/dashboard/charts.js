@@ -10,7 +10,7 @@ const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(
 
 function chart(traces, layout) {
   if (!traces.some((trace) => trace.y.some((value) => value != null))) return nothing();
-  const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: colour("line") };
+  const axis = { fixedrange: true, automargin: true, zeroline: false, ticklabelstandoff: 5, gridcolor: colour("line") };
   const node = element("div", { className: "chart" });
   waitingCharts.push(() => Plotly.newPlot(node, traces, {
     margin: { l: 8, r: 8, t: 8, b: 8 },
@@ -66,7 +66,7 @@ function stackedRows(groups, parts, sizeOf) {
   const traces = parts.map(([name, valueOf, shade]) => ({
     ...bars(name, y, shade), x: groups.map(valueOf), orientation: "h", hovertemplate: `${name}: %{x:,}<extra></extra>`,
   }));
-  const ticktext = groups.map((group) => `${plotlyText(shortened(groupName(group), 18))} `);
+  const ticktext = groups.map((group) => plotlyText(shortened(groupName(group), 18)));
   const node = chart(traces.filter((trace) => trace.x.some(Boolean)), {
     barmode: "stack", hovermode: "closest", showlegend: true, bargap: 0.35,
     xaxis: { showgrid: true, tickangle: 0, nticks: 5, ...countAxis(groups.map(sizeOf)) },

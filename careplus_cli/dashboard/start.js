@@ -93,14 +93,22 @@ function footnotes(data) {
   ].filter(Boolean);
 }
 
-const [data, library] = await Promise.all([unpack("data").then(JSON.parse), unpack("library")]);
-if (data.days) {
-  document.head.append(element("script", { textContent: library }));
-  for (const name of TABLES) data[name] = toRows(data[name]);
-  if (data.durations) for (const name of ["ms", "on_day"]) data.durations[name] = accumulate(data.durations[name]);
-  await startFilter(data);
-} else {
-  document.querySelector("main").append(pipelineSection(data));
+async function start() {
+  const [data, library] = await Promise.all([unpack("data").then(JSON.parse), unpack("library")]);
+  if (data.days) {
+    document.head.append(element("script", { textContent: library }));
+    for (const name of TABLES) data[name] = toRows(data[name]);
+    if (data.durations) for (const name of ["ms", "on_day"]) data.durations[name] = accumulate(data.durations[name]);
+    await startFilter(data);
+  } else {
+    document.querySelector("main").append(pipelineSection(data));
+  }
+  document.querySelector("footer").append(...footnotes(data).map((text) => element("p", {}, text)));
+  byId("notices").replaceChildren(...notices(data).map((text) => element("p", { className: "notice" }, text)));
 }
-document.querySelector("footer").append(...footnotes(data).map((text) => element("p", {}, text)));
-byId("notices").replaceChildren(...notices(data).map((text) => element("p", { className: "notice" }, text)));
+
+start().catch((error) => {
+  console.error(error);
+  byId("loading").classList.add("failed");
+  byId("loading").textContent = `This page could not be drawn (${error.message}). Try a recent browser, or a fresh copy.`;
+});

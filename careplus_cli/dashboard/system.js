@@ -17,7 +17,7 @@ function healthCards(data, range) {
   const times = Array.from({ length: (days * DAY_MS) / step }, (_, index) => dayTime(data, range.first) + index * step);
   const series = (name) => times.map((time) => byTime.get(time)?.[name] ?? null);
   const rates = series("error_rate").map((rate) => (rate === null ? null : 100 * rate));
-  const plot = (traces, ticksuffix, hoverformat) => timeChart(times, step, traces, { ticksuffix, hoverformat });
+  const plot = (traces, ticksuffix, hoverformat) => timeChart(times, step, traces, { ticksuffix, hoverformat, tickformat: ",~f" });
   return [
     card("Error rate", step === HOUR_MS ? each : `${each}; choose a week or less to see hours`,
       plot([bars("Errors", rates, "red")], "%", ".1f")),
@@ -54,8 +54,8 @@ function logsSection(data, range) {
     tile("Log entries", count(all.events), `${count((all.events ?? 0) / (range.last - range.first + 1))} a day`),
     tile("Logged tickets", count(distinct(data.logged_tickets, range)), "named by an entry"),
     tile("Error rate", share(errorRate(all)), plural(all.errors, "error")),
-    tile("Mean response", milliseconds(meanResponse(all))),
-    tile("Mean CPU", percent(meanCpu(all))),
+    tile("Mean response", milliseconds(meanResponse(all)), `known for ${count(all.response_known)}`),
+    tile("Mean CPU", percent(meanCpu(all)), `known for ${count(all.cpu_known)}`),
     tile("Entries with no ticket", count(unmatched), "none named, or not found"),
   ], [
     ...healthCards(data, range),
@@ -92,9 +92,9 @@ function pipelineSection(data) {
         .map(([heading, name]) => numberColumn(heading, (row) => row[name])),
     ], "No file has been processed"), "half"),
     card("Broken rules", "What was wrong, and what became of the record", table(findings, [
-      textColumn("Dataset", (row) => row.dataset), textColumn("Column", (row) => row.column_name),
-      textColumn("Rule", (row) => row.rule), textColumn("Outcome", (row) => OUTCOMES[row.action]),
-      numberColumn("Records", (row) => row.records),
+      textColumn("Rule", (row) => row.rule), numberColumn("Records", (row) => row.records),
+      textColumn("Outcome", (row) => OUTCOMES[row.action]),
+      textColumn("Column", (row) => row.column_name), textColumn("Dataset", (row) => row.dataset),
     ], "No rule was broken"), "half"),
   ]);
 }

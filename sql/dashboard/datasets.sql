@@ -1,5 +1,5 @@
 -- What became of each dataset's records, and how fresh it is.
-SELECT fresh.dataset, files, newest_day, last_processed_at, records_read, loaded, duplicates, rejected, nulled
+SELECT fresh.dataset, files, newest_day, records_read, loaded, duplicates, rejected, nulled
 FROM data_freshness AS fresh
 JOIN (
   SELECT

@@ -1,35 +1,27 @@
--- Health for each value of $1. Equal response times are counted first, which leaves less to sort.
-WITH counted AS (
+-- Health for each value of $1. The percentile is worked out apart, so that only two columns are sorted.
+WITH totals AS (
   SELECT
-    $1,
-    response_ms,
+    $1 AS slot,
     COUNT(*) AS events,
-    COUNT(response_ms) AS timed,
-    SUM(is_error) AS errors,
-    COUNT(is_error) AS judged,
-    SUM(cpu) AS cpu_total,
-    COUNT(cpu) AS cpu_readings,
+    COALESCE(SUM(is_error), 0) AS errors,
+    {{mean(is_error)}} AS error_rate,
+    COUNT(response_ms) AS known,
+    {{mean(response_ms)}} AS mean_response_ms,
+    {{mean(cpu)}} AS mean_cpu,
     MAX(cpu) AS max_cpu
   FROM fact_events
-  GROUP BY $1, response_ms
+  GROUP BY $1
 ),
-placed AS (
-  SELECT
-    counted.*,
-    SUM(timed) OVER (
-      PARTITION BY $1 ORDER BY response_ms NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW
-    ) AS place,
-    SUM(timed) OVER (PARTITION BY $1) AS known
-  FROM counted
+slowest AS (
+  SELECT placed.slot, {{percentile(95, response_ms)}} AS p95_response_ms
+  FROM (
+    SELECT $1 AS slot, response_ms, ROW_NUMBER() OVER (PARTITION BY $1 ORDER BY response_ms NULLS LAST) AS place
+    FROM fact_events
+    WHERE response_ms IS NOT NULL
+  ) AS placed
+  JOIN totals ON totals.slot = placed.slot
+  GROUP BY placed.slot
 )
-SELECT
-  $1,
-  CAST(SUM(events) AS BIGINT) AS events,
-  CAST(COALESCE(SUM(errors), 0) AS BIGINT) AS errors,
-  CAST(SUM(errors) AS DOUBLE PRECISION) / NULLIF(SUM(judged), 0) AS error_rate,
-  SUM(CAST(response_ms AS DOUBLE PRECISION) * timed) / NULLIF(SUM(timed), 0) AS mean_response_ms,
-  {{percentile(95, response_ms)}} AS p95_response_ms,
-  CAST(SUM(cpu_total) AS DOUBLE PRECISION) / NULLIF(SUM(cpu_readings), 0) AS mean_cpu,
-  MAX(max_cpu) AS max_cpu
-FROM placed
-GROUP BY $1
+SELECT totals.slot AS $1, events, errors, error_rate, mean_response_ms, p95_response_ms, mean_cpu, max_cpu
+FROM totals
+LEFT JOIN slowest ON slowest.slot = totals.slot
