@@ -37,10 +37,11 @@ class Entry:
     lease_until: datetime | None = None
     error: str | None = None
     notified: bool = False
-    # The last good result, which outlives a later failure. `outputs` maps a key to its etag and size.
+    # The last good result, which outlives a later failure. `outputs` maps a key to its etag and size,
+    # and `columns` a name to its type as written.
     revision: str | None = None
     outputs: dict[str, tuple[str, int]] = field(default_factory=dict)
-    columns: tuple[str, ...] = ()
+    columns: dict[str, str] = field(default_factory=dict)
     personal: tuple[str, ...] = ()
     processed_at: datetime | None = None
     seconds: float = 0.0
@@ -67,7 +68,7 @@ class Entry:
         if values.pop("format") > FORMAT:
             raise LakeError("A newer release of CarePlus wrote this lake's ledger. Upgrade CarePlus here.")
         values |= {name: datetime.fromisoformat(values[name]) for name in _TIMES if values[name]}
-        values |= {name: tuple(values[name]) for name in ("columns", "personal", "warnings")}
+        values |= {name: tuple(values[name]) for name in ("personal", "warnings")}
         values["source_day"] = date.fromisoformat(values["source_day"])
         values["outputs"] = {key: tuple(output) for key, output in values["outputs"].items()}
         return cls(**values)

@@ -28,7 +28,7 @@ from careplus.lookups import Note, lookup_values, parents_stamp
 from careplus.raw import RawFile, find_raw
 from careplus.readers import Chunk, read_chunks
 from careplus.readers.stream import check_size
-from careplus.schema import processed_columns
+from careplus.schema import arrow_type, processed_columns
 from careplus.stages import Stages
 
 LEASE = timedelta(minutes=20)
@@ -135,9 +135,7 @@ class Processor:
                 tally = settle(dataset, note.watch(judged), outputs, raw.name == layout.day_name(dataset, None))
                 facts = self._publish(claim, tally, outputs.finish()) | {"parents": note.keep(claim.parents)}
         except FileError as error:
-            # Earlier output stays, unless it shows in clear what has since been declared personal.
-            exposes = claim.entry.outputs and set(dataset.personal) - set(claim.entry.personal)
-            facts = self._publish(claim, Tally(), {}) if exposes else {}
+            facts = {} if _may_keep_outputs(dataset, claim.entry) else self._publish(claim, Tally(), {})
             cause = firehose.located_message(raw, str(error))
             return "FAILED", facts | {"error": cause, "parents": note.keep(claim.parents, failed=True)}
         timing = {"seconds": round(time.monotonic() - began, 3)}
@@ -155,7 +153,7 @@ class Processor:
             "rules": dataset.rules_id,
             "revision": uuid.uuid4().hex[:16],
             "outputs": {key: (stored.etag, stored.size) for key, stored in written.items()},
-            "columns": tuple(processed_columns(dataset)),
+            "columns": _types(dataset),
             "personal": dataset.personal,
             "processed_at": self.stages.clock(),
             "error": None,
@@ -173,3 +171,13 @@ class Processor:
             return outcome(entry) if entry and entry.worker == claim.entry.worker else None
 
         return next(iter(self.stages.ledger.change(claim.dataset.name, [claim.entry.source_file], if_ours)), None)
+
+
+def _types(dataset: Dataset) -> dict[str, str]:
+    return {name: str(arrow_type(column)) for name, column in processed_columns(dataset).items()}
+
+
+def _may_keep_outputs(dataset: Dataset, entry: Entry) -> bool:
+    """A failed file's earlier output stays, unless it shows what is now personal or has a type that breaks queries."""
+    retyped = any(entry.columns.get(name, kind) != kind for name, kind in _types(dataset).items())
+    return not entry.outputs or not (retyped or set(dataset.personal) - set(entry.personal))

@@ -1,5 +1,7 @@
 """The `careplus` entry point: finds the commands, and turns an error into one line and an exit code."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -37,6 +39,8 @@ def build_app(names: list[str]) -> typer.Typer:
 def main() -> None:
     # NumPy would start a thread pool for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The interpreter's last collections would walk every object of every library, for 0.1 s or more.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
     try:

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from careplus.inbox import admit
-
 from careplus import layout
 from careplus.datasets import Dataset
 from careplus.exceptions import SettingError
+from careplus.exports.declared import declared_exports
+from careplus.inbox import admit
 from careplus.lake.folder import FolderLake
 from careplus.ledger import COUNTS, Entry
 from careplus.raw import RawFile
@@ -43,6 +43,7 @@ def work(settings: Settings, datasets: Sequence[Dataset] | None = None) -> Work:
     stages = Stages(lake)
     with lake.lock("run"), no_pandas():
         local.check(lake, config)
+        declared_exports(config)
         lake.remove_abandoned_drafts()
         for dataset in datasets or config.datasets.values():
             admit(stages, dataset)

@@ -9,7 +9,7 @@ from functools import lru_cache
 _TIME = re.compile(
     r"(?P<day>.+?)(?:(?:T|,? at |,? +|:(?=\d\d:\d\d:))(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?:(?P<half>[AP])\.?M\.?)? ?"
-    r"(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?)?",
+    r"(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>2[0-3]|[01]?\d):?(?P<minutes>[0-5]\d)?)?)?",
     re.IGNORECASE | re.ASCII,
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE)
