@@ -19,13 +19,16 @@ Route = Literal["lambda", "job", "workflow"]
 # How many files may share a run, by the attempts that they have used. A file that kills runs is alone for its
 # last two attempts, so it never takes another file with it to FAILED.
 FILES_PER_RUN = (1000, 64, 8, 1, 1)
+# When Glue itself is broken, splitting would bill a run for every file. We take it to be so when a run claimed no file,
+# or when this many have failed in a row.
+HOPELESS_RUNS = 20
+_UNTOUCHED = "Glue never reached it"
 BYTES_PER_RUN = 20_000 * MB
 BYTES_PER_WORKER = 1000 * MB
 LAMBDA_ATTEMPTS = 2
 WORKFLOW_WORKER = "workflow-"
 # Longer than a starter can take between setting files aside and its run being listed.
 _START_GRACE = timedelta(minutes=5)
-_RUNS_LISTED = 25
 _JOB_ENDED = ("SUCCEEDED", "FAILED", "TIMEOUT", "STOPPED", "ERROR", "EXPIRED")
 
 
@@ -42,22 +45,33 @@ def run_lease(settings: Deploy) -> timedelta:
     return timedelta(minutes=settings.glue_timeout_minutes + 30)
 
 
-def next_batch(ready: list[Entry]) -> list[Entry]:
+def next_batch(ready: list[Entry], hopeless: bool = False) -> list[Entry]:
     """The file that has waited longest, and others that have used as many attempts."""
     waiting = sorted(ready, key=lambda entry: (entry.changed_at, entry.attempts, entry.source_day, entry.source_file))
     attempts = waiting[0].attempts
-    most, batch, size = FILES_PER_RUN[min(attempts, len(FILES_PER_RUN) - 1)], [], 0
-    for entry in [entry for entry in waiting if entry.attempts == attempts][:most]:
+    peers = [entry for entry in waiting if entry.attempts == attempts]
+    if hopeless:
+        suspicion = 0
+    else:
+        peers = [entry for entry in peers if _suspect(entry) == _suspect(waiting[0])]
+        suspicion = min(attempts, len(FILES_PER_RUN) - 1) if _suspect(waiting[0]) else 0
+    batch, size = [], 0
+    for entry in peers[: FILES_PER_RUN[suspicion]]:
         size += entry.size
         if size <= BYTES_PER_RUN or entry is waiting[0]:
             batch.append(entry)
     return batch
 
 
+def _suspect(entry: Entry) -> bool:
+    return entry.attempts > 0 and _UNTOUCHED not in (entry.error or "")
+
+
 @dataclass(frozen=True)
 class Run:
     worker: str | None
     ended: bool
+    failed: bool
     outcome: str
 
 
@@ -87,11 +101,12 @@ class Runs(ABC):
         if any(not run.ended for run in runs) or any(map(self.holds, entries)):
             return "busy"
         ready = list(filter(self.waits, entries))
-        return self._start(next_batch(ready)) if ready else "idle"
+        hopeless = sum(run.failed for run in runs[:HOPELESS_RUNS]) == HOPELESS_RUNS
+        return self._start(next_batch(ready, hopeless)) if ready else "idle"
 
     @abstractmethod
     def _list(self) -> list[Run]:
-        """The latest runs."""
+        """The latest runs, newest first."""
 
     @abstractmethod
     def _launch(self, worker: str, batch: list[Entry]) -> None: ...
@@ -108,7 +123,8 @@ class Runs(ABC):
             files = [entry for entry in held if entry.worker == worker]
             run = by_worker.get(worker)
             if run and run.ended:
-                self._release(files, run.outcome, blame=True)
+                untouched = all(entry.stage == "STARTING" for entry in files)
+                self._release(files, f"{_UNTOUCHED}: {run.outcome}" if untouched else run.outcome, blame=True)
             elif not run and self.stages.clock() - max(entry.changed_at for entry in files) > _START_GRACE:
                 self._release(files, "its Glue run was never started", blame=False)
 
@@ -141,11 +157,14 @@ class JobRuns(Runs):
     worker_prefix = "glue-"
 
     def _list(self) -> list[Run]:
-        answer = self.deployment.client("glue").get_job_runs(JobName=self.deployment.names.job, MaxResults=_RUNS_LISTED)
+        answer = self.deployment.client("glue").get_job_runs(
+            JobName=self.deployment.names.job, MaxResults=HOPELESS_RUNS
+        )
         return [
             Run(
                 run.get("Arguments", {}).get("--worker"),
                 run["JobRunState"] in _JOB_ENDED,
+                run["JobRunState"] != "SUCCEEDED",
                 f"Glue run {run['Id']} ended as {run['JobRunState']}: {run.get('ErrorMessage') or 'no message'}",
             )
             for run in answer["JobRuns"]
@@ -178,9 +197,10 @@ class WorkflowRuns(Runs):
             Run(
                 run.get("WorkflowRunProperties", {}).get("worker"),
                 run["Status"] not in ("RUNNING", "STOPPING"),
+                any(run.get("Statistics", {}).get(count) for count in ("FailedActions", "TimeoutActions")),
                 f"run {run['WorkflowRunId']} of the Glue workflow {name} ended without finishing it",
             )
-            for run in glue.get_workflow_runs(Name=name, MaxResults=_RUNS_LISTED)["Runs"]
+            for run in glue.get_workflow_runs(Name=name, MaxResults=HOPELESS_RUNS)["Runs"]
         ]
 
     def _launch(self, worker: str, batch: list[Entry]) -> None:

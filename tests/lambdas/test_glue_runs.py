@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 from botocore.exceptions import ClientError
 
-from careplus.aws.glue_runs import BYTES_PER_RUN, JobRuns, WorkflowRuns, next_batch
+from careplus.aws.glue_runs import BYTES_PER_RUN, HOPELESS_RUNS, JobRuns, WorkflowRuns, next_batch
 from careplus.stages import MAX_ATTEMPTS
 from careplus.sweep import sweep
 from tests.support.deployment import deploy, entries, stages_of
@@ -21,12 +21,18 @@ def arrive(here, days, first=date(2025, 1, 1)):
     return names
 
 
+def claim(here, names):
+    here.stages.ledger.change(TICKETS, names, lambda _, entry: replace(entry, stage="PROCESSING"))
+
+
 def end_run(here, killer=None, states=("SUCCEEDED", "FAILED")):
     """A run that holds the killer finishes nothing."""
     run, stages = here.client("glue").runs[-1], here.stages
     held = [name for name, entry in entries(here, TICKETS).items() if entry.worker == run.worker]
     if killer not in held:
         stages.ledger.change(TICKETS, held, lambda _, entry: stages.moved(entry, "PROCESSED"))
+    else:
+        claim(here, held)
     run.state = states[killer in held]
     stages.clock.advance(minutes=2)
     return held
@@ -65,6 +71,19 @@ def test_a_file_that_kills_runs_fails_alone(folder_lake, kind, toml, states, cau
     failed = entries(here, TICKETS)[killer]
     assert (failed.stage, failed.attempts) == ("FAILED", MAX_ATTEMPTS)
     assert cause in failed.error
+
+
+@pytest.mark.parametrize(("claims", "most_runs"), [(False, MAX_ATTEMPTS), (True, HOPELESS_RUNS + MAX_ATTEMPTS)])
+def test_a_job_that_is_broken_for_every_file_is_not_run_for_each(folder_lake, claims, most_runs):
+    here = deploy(folder_lake)
+    names, runs = arrive(here, 40), here.client("glue").runs
+    while JobRuns(here).advance() == "started":
+        if claims:
+            claim(here, [name for name, stage in stages_of(here, TICKETS).items() if stage == "STARTING"])
+        runs[-1].state = "FAILED"
+
+    assert stages_of(here, TICKETS) == dict.fromkeys(names, "FAILED")
+    assert len(runs) <= most_runs
 
 
 def test_the_job_and_the_workflow_leave_each_others_files_alone(folder_lake):
