@@ -126,7 +126,7 @@ class Runs(ABC):
                 untouched = all(entry.stage == "STARTING" for entry in files)
                 self._release(files, f"{_UNTOUCHED}: {run.outcome}" if untouched else run.outcome, blame=True)
             elif not run and self.stages.clock() - max(entry.changed_at for entry in files) > _START_GRACE:
-                self._release(files, "its Glue run was never started", blame=False)
+                self._release(files, f"{_UNTOUCHED}: no run was found for it", blame=True)
 
     def _start(self, batch: list[Entry]) -> Literal["busy", "started", "refused"]:
         worker = self.worker_prefix + uuid.uuid4().hex[:16]

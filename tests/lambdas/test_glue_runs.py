@@ -113,7 +113,7 @@ def test_files_set_aside_for_a_run_that_never_began_are_started_again(folder_lak
 
     here.stages.clock.advance(minutes=6)
     assert JobRuns(here).advance() == "started"
-    assert entries(here, TICKETS)[names[0]].attempts == 1
+    assert entries(here, TICKETS)[names[0]].worker == here.client("glue").runs[0].worker
 
 
 def test_large_files_get_more_workers_and_are_spread_over_runs(folder_lake):
