@@ -141,6 +141,10 @@ class Dataset:
     def personal(self) -> tuple[str, ...]:
         return tuple(name for name, column in self.columns.items() if column.personal)
 
+    @property
+    def hashes(self) -> bool:
+        return any(column.personal == "hash" for column in self.columns.values())
+
     @cached_property
     def rules_id(self) -> str:
         """Changes whenever the same raw file could give other rows."""

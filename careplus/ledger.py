@@ -43,6 +43,7 @@ class Entry:
     outputs: dict[str, tuple[str, int]] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     personal: tuple[str, ...] = ()
+    hash_key_id: str | None = None
     processed_at: datetime | None = None
     seconds: float = 0.0
     read: int = 0

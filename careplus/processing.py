@@ -19,6 +19,7 @@ from careplus.cleaning.clean import judge_in_threads, settle
 from careplus.cleaning.digests import Digest, fast_digest
 from careplus.cleaning.judge import Judge, Judged
 from careplus.cleaning.outputs import LakeOutputs
+from careplus.cleaning.personal import key_id
 from careplus.cleaning.tally import Tally
 from careplus.config import Config
 from careplus.datasets import Dataset
@@ -100,6 +101,7 @@ class Processor:
         state = (dataset.name, parents_stamp(self.stages.ledger, dataset))
         if (known := self._known.get(state)) is None:
             self._known.clear()
+            self._check_hash_key(dataset)
             known = self._known[state] = lookup_values(self.stages.ledger, dataset)
         return Judge(dataset, self.hash_key, known, tuple(hashed), digest)
 
@@ -135,7 +137,7 @@ class Processor:
                 tally = settle(dataset, note.watch(judged), outputs, raw.name == layout.day_name(dataset, None))
                 facts = self._publish(claim, tally, outputs.finish()) | {"parents": note.keep(claim.parents)}
         except FileError as error:
-            facts = {} if _may_keep_outputs(dataset, claim.entry) else self._publish(claim, Tally(), {})
+            facts = {} if self._may_keep_outputs(dataset, claim.entry) else self._publish(claim, Tally(), {})
             cause = firehose.located_message(raw, str(error))
             return "FAILED", facts | {"error": cause, "parents": note.keep(claim.parents, failed=True)}
         timing = {"seconds": round(time.monotonic() - began, 3)}
@@ -155,11 +157,32 @@ class Processor:
             "outputs": {key: (stored.etag, stored.size) for key, stored in written.items()},
             "columns": _types(dataset),
             "personal": dataset.personal,
+            "hash_key_id": self._hash_key_id(dataset),
             "processed_at": self.stages.clock(),
             "error": None,
             "load_attempts": 0,
             "load_error": None,
         }
+
+    def _hash_key_id(self, dataset: Dataset) -> str | None:
+        return key_id(self.hash_key) if dataset.hashes else None
+
+    def _check_hash_key(self, dataset: Dataset) -> None:
+        """Hashes made with two keys would neither join nor de-duplicate."""
+        if ours := self._hash_key_id(dataset):
+            for other in self.config.datasets.values():
+                entries = self.stages.ledger.entries(other.name).values() if other.hashes else ()
+                if any(it.stage == "PROCESSED" and it.hash_key_id not in (None, ours) for it in entries):
+                    raise SettingError(
+                        f"CAREPLUS_HASH_KEY is not the key that {other.name} was hashed with. "
+                        "Put that one back, or hash everything anew with: careplus replay --all"
+                    )
+
+    def _may_keep_outputs(self, dataset: Dataset, entry: Entry) -> bool:
+        """A failed file's earlier output stays, unless it shows what is now personal or no longer fits the table."""
+        retyped = any(entry.columns.get(name, kind) != kind for name, kind in _types(dataset).items())
+        exposed = set(dataset.personal) - set(entry.personal)
+        return not entry.outputs or not (retyped or exposed or entry.hash_key_id != self._hash_key_id(dataset))
 
     def _check_lease(self, claim: Claim) -> None:
         entry = self.stages.ledger.get(claim.dataset.name, claim.entry.source_file)
@@ -175,9 +198,3 @@ class Processor:
 
 def _types(dataset: Dataset) -> dict[str, str]:
     return {name: str(arrow_type(column)) for name, column in processed_columns(dataset).items()}
-
-
-def _may_keep_outputs(dataset: Dataset, entry: Entry) -> bool:
-    """A failed file's earlier output stays, unless it shows what is now personal or has a type that breaks queries."""
-    retyped = any(entry.columns.get(name, kind) != kind for name, kind in _types(dataset).items())
-    return not entry.outputs or not (retyped or set(dataset.personal) - set(entry.personal))

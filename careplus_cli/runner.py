@@ -101,6 +101,8 @@ def report(done: Work) -> int:
 
 
 def _process(settings: Settings, stages: Stages, dataset: Dataset, due: list[Entry]) -> list[Entry]:
+    import pyarrow as pa
+
     from careplus.processing import Processor
 
     processor = Processor(stages, settings.config, settings.hash_key)
@@ -109,6 +111,7 @@ def _process(settings: Settings, stages: Stages, dataset: Dataset, due: list[Ent
     except KeyboardInterrupt:
         stages.release(dataset, lambda entry: True, "the run was stopped", blame=False)
         raise
+    pa.default_memory_pool().release_unused()  # DuckDB is next, and cannot reuse what Arrow holds.
     return [entry for entry in results if entry and entry.stage in ("PROCESSED", "REMOVED")]
 
 

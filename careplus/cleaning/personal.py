@@ -28,3 +28,8 @@ def hashed(values: pa.Array, key: bytes | None) -> pa.Array:
     encoded = values.cast(pa.string()).view(pa.binary()).dictionary_encode()
     digests = [hmac.digest(key, value, "sha256").hex() for value in encoded.dictionary.to_pylist()]
     return pa.array(digests, pa.string()).take(encoded.indices)
+
+
+def key_id(key: bytes | None) -> str:
+    """Tells one key from another, and no more of it than any hashed value does."""
+    return str(hashed(pa.array([""]), key)[0].as_py()[:12])

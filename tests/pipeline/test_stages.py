@@ -6,10 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from careplus.config import parse_config
-from careplus.exceptions import ConflictError, LakeError
+from careplus.exceptions import ConflictError, LakeError, SettingError
 from careplus.health import health
 from careplus.lake import ABSENT
 from careplus.processing import Processor
+from careplus.raw import list_raw
 from careplus.stages import LAST_CHANCES, MAX_ATTEMPTS
 from careplus.sweep import sweep
 from tests.support.records import HEADER, entry, ticket
@@ -123,6 +124,20 @@ def test_a_failed_file_keeps_nothing_that_is_now_personal_or_of_another_type(sit
     site.declare(f"[datasets.support_logs]\nmax_rejected_share = 0\ncolumns.{change}")
     site.process()
     assert (site.shown(), site.outputs(), site.outputs("rejects/")) == ([f"{NAME}.FAILED.json"], {}, {})
+
+
+def test_hashes_of_two_keys_are_never_mixed(site):
+    site.declare('datasets.support_logs.columns.ip.personal = "hash"')
+    dataset = site.config.dataset("support_logs")
+    site.send(entry(1))
+    site.process()
+    site.send(entry(2), "later.log")
+    with pytest.raises(SettingError, match="replay --all"):
+        Processor(site.stages, site.config, b"another key altogether").process(dataset, "later.log")
+    processor = Processor(site.stages, site.config, b"another key altogether")
+    site.stages.replay(dataset, list_raw(site.lake, dataset).values())
+    assert [processor.process(dataset, name).stage for name in (NAME, "later.log")] == ["PROCESSED"] * 2
+    assert len({file.read()["ip"][0].as_py() for file in site.outputs().values()}) == 1
 
 
 def test_a_file_that_kills_its_workers_is_retried_a_bounded_number_of_times(site):
