@@ -15,6 +15,8 @@ _TIME = re.compile(
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE)
 _NAMED_MONTH = [form.format(name) for name in ("%b", "%B") for form in ("%d {} %Y", "{} %d %Y", "%Y {} %d", "%d {} %y")]
 _ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"]}
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_SWAP_MARKS, _UNGROUP = str.maketrans(".,", ",."), str.maketrans("", "", ", '")
 _TYPOGRAPHY = str.maketrans("\u2019\u2212", "'-")
 
 
@@ -60,9 +62,7 @@ def numbers_meant(text: str, marks: str) -> set[Decimal]:
     text = text.translate(_TYPOGRAPHY)
     numbers = set()
     for mark in marks:
-        group = "[, ']" if mark == "." else "[. ']"
-        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
-        point = re.escape(mark)
-        if re.fullmatch(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d{{1,3}})?", text, re.ASCII):
-            numbers.add(Decimal(re.sub(group, "", text).replace(mark, ".")))
+        written = text if mark == "." else text.translate(_SWAP_MARKS)
+        if _NUMBER.fullmatch(written):
+            numbers.add(Decimal(written.translate(_UNGROUP)))
     return numbers

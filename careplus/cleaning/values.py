@@ -36,6 +36,8 @@ _PLAIN = {
     "date": rf"^{_DAY}$",
     "timestamp": rf"^{_DAY}[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{{1,6}})?)?$",
 }
+# A digit, and an ASCII character that no spelling of a number has.
+_NO_NUMBER = r"\d.*[!-&(-*/;-DF-SU-df-su-~]|[!-&(-*/;-DF-SU-df-su-~].*\d"
 _GROUPED_OR_DECIMAL = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -65,15 +67,17 @@ def convert(dataset: Dataset, column: Column, text: pa.Array, point_may_group: b
     plain = matches(distinct, _PLAIN.get(column.type, digits if column.precision > column.scale else "^0$"))
     if point_is_unsure:
         plain &= ~matches(distinct, r"\." if dataset.decimal_mark else _GROUPED_OR_DECIMAL)
-    read, reasons = [], {}
-    for index, value in zip(np.flatnonzero(~plain).tolist(), distinct.filter(~plain).to_pylist(), strict=True):
+    hopeless = matches(distinct, _NO_NUMBER) if numeric else np.zeros(len(distinct), bool)
+    read, reasons = [], dict.fromkeys(np.flatnonzero(hopeless).tolist(), _invalid(column))
+    odd = ~plain & ~hopeless
+    for index, value in zip(np.flatnonzero(odd).tolist(), distinct.filter(odd).to_pylist(), strict=True):
         try:
             read.append(read_value(dataset, column, value, point_may_group))
         except UnreadableError as error:
             read.append(None)
             reasons[index] = str(error)
-    both = pa.concat_arrays([distinct.filter(plain).cast(kind), pa.array(read, kind)])
-    order = np.where(plain, np.cumsum(plain), np.count_nonzero(plain) + np.cumsum(~plain)) - 1
+    both = pa.concat_arrays([distinct.filter(plain).cast(kind), pa.array([None, *read], kind)])
+    order = np.where(plain, np.cumsum(plain) - 1, np.count_nonzero(plain) + np.cumsum(odd) * odd)
     unreadable = {}
     for reason in sorted(set(reasons.values())):
         which = pa.array([index for index, its in reasons.items() if its == reason], pa.int32())
@@ -132,9 +136,13 @@ def read_value(dataset: Dataset, column: Column, text: str, point_may_group: boo
     if len(meanings) > 1:
         raise UnreadableError(f"is ambiguous: it can be read in two ways. Set datasets.{dataset.name}.{setting}.")
     if not meanings:
-        size = f"({column.precision},{column.scale})" if column.type == "decimal" else ""
-        raise UnreadableError(f"is not a valid {column.type}{size}.")
+        raise UnreadableError(_invalid(column))
     return meanings.pop()
+
+
+def _invalid(column: Column) -> str:
+    size = f"({column.precision},{column.scale})" if column.type == "decimal" else ""
+    return f"is not a valid {column.type}{size}."
 
 
 def is_readable(dataset: Dataset, column: Column, text: str) -> bool:

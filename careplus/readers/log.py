@@ -51,10 +51,9 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     separators, loose = loose[is_separator], loose[~is_separator]
 
     text = lines[loose].text(data)
-    is_blank = matches(text, r"^\s*$")
-    is_separator = matches(text, rf"^\s*{re.escape(dataset.separator)}\s*$") & ~is_blank
-    separators = np.concatenate((separators, loose[is_separator]))
-    heads, loose = loose[_heads(grammar, text) & ~is_blank & ~is_separator], loose[~is_blank & ~is_separator]
+    is_filler = matches(text, rf"^\s*(?:{re.escape(dataset.separator)}\s*)?$")
+    separators = np.concatenate((separators, loose[is_filler][matches(text.filter(is_filler), r"\S")]))
+    heads, loose = loose[_heads(grammar, text) & ~is_filler], loose[~is_filler]
 
     if len(heads):
         more_firsts, more_lasts, more = _match(grammar, data, lines, heads, firsts)
@@ -76,8 +75,9 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
 
 
 def _heads(grammar: Grammar, lines: pa.Array) -> Mask:
-    heads = matches(lines, grammar.head)
-    return heads & ~matches(lines, grammar.not_head) if grammar.not_head else heads
+    heads = ~matches(lines, grammar.not_head) if grammar.not_head else np.ones(len(lines), bool)
+    heads[heads.copy()] = matches(lines.filter(heads), grammar.head)
+    return heads
 
 
 def _match(
