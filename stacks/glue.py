@@ -21,7 +21,9 @@ class Jobs(Construct):
             self.role.node.add_dependency(log_group(self, plan, f"Logs-{kind}", f"{self.log_prefix}/{kind}"))
             access.create_logs(f"{self.log_prefix}/{kind}")
         code = [asset.bucket.arn_for_objects(asset.s3_object_key) for asset in (self.script, self.library)]
-        access.clean_files().allow(["s3:GetObject"], code).allow(["s3:ListBucket"], [self.script.bucket.bucket_arn])
+        access.clean_files().allow(["s3:GetObject"], code).allow(
+            ["s3:ListBucket", "s3:GetBucketLocation"], [self.script.bucket.bucket_arn]
+        )
 
     def add(self, name: str, **arguments: str) -> glue.CfnJob:
         arguments |= {

@@ -50,9 +50,11 @@ def _bucket(scope: Construct, plan: Plan) -> s3.Bucket:
     accept(bucket, "S1", "The sweep's own requests would fill an access log. Versions record every change.")
     days = cdk.Duration.days
     bucket.add_lifecycle_rule(abort_incomplete_multipart_upload_after=days(2), expired_object_delete_marker=True)
-    bucket.add_lifecycle_rule(prefix=ATHENA_RESULTS, expiration=days(_RESULT_DAYS))
+    bucket.add_lifecycle_rule(
+        prefix=ATHENA_RESULTS, expiration=days(_RESULT_DAYS), noncurrent_version_expiration=days(1)
+    )
 
-    derived = [ATHENA_RESULTS, layout.STATUS, layout.CONTROL, layout.LEDGER, layout.REJECTS, EXPORTS]
+    derived = [layout.STATUS, layout.CONTROL, layout.LEDGER, layout.REJECTS, EXPORTS]
     # Instant Retrieval is read like any other object, so a replay needs no restore.
     archive = s3.StorageClass.GLACIER_INSTANT_RETRIEVAL
     after = days(plan.settings.raw_archive_days)

@@ -69,7 +69,7 @@ def arrives_daily(dataset: Dataset) -> bool:
 
 
 def hashes_columns(config: Config) -> bool:
-    return any(column.personal == "hash" for dataset in config.datasets.values() for column in dataset.columns.values())
+    return any(dataset.hashes for dataset in config.datasets.values())
 
 
 def _problems(deploy: Deploy) -> Iterator[tuple[str, str]]:

@@ -64,6 +64,7 @@ def test_destroy_keeps_the_bucket_and_a_new_deploy_can_take_it_over(default):
 
 def test_raw_only_ages_while_old_outputs_expire(default):
     rules = default.one("S3::Bucket")["LifecycleConfiguration"]["Rules"]
+    assert len({it.get("Prefix") for it in rules}) == len(rules)
 
     def fate(key):
         terms = {name: value for it in rules if key.startswith(it.get("Prefix", "")) for name, value in it.items()}
