@@ -1,6 +1,6 @@
 """Mistakes in a declaration that its types alone do not show."""
 
-import codecs
+import math
 import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
@@ -70,8 +70,8 @@ def _references(dataset: Dataset) -> Problems:
 
 def _format(dataset: Dataset) -> Problems:
     try:
-        codecs.lookup(dataset.encoding)
-    except LookupError:
+        "a".encode(dataset.encoding)
+    except (LookupError, ValueError):
         yield "encoding", f"{dataset.encoding!r} is not known. Use a Python codec name, such as 'cp1252'."
     if dataset.format == "log":
         fields = re.findall(r"\{(\w+)\}", dataset.template or "")
@@ -172,9 +172,14 @@ def _column(column: Column) -> Problems:
         yield "max_bytes", f"must be between 1 and {MAX_VARCHAR_BYTES}, Redshift's limit."
     if not (1 <= column.precision <= 38 and 0 <= column.scale <= min(column.precision, 37)):
         yield "precision", "must be between 1 and 38, and no less than `scale`."
+    for key in ("precision", "scale"):
+        if column.type != "decimal" and getattr(column, key) != getattr(Column, key):
+            yield key, 'works on type = "decimal" only.'
     for key, bound in (("min", column.min), ("max", column.max)):
         if bound is not None and column.type not in (_TIMES if isinstance(bound, date) else _NUMBERS):
             yield key, f"{bound} does not suit a {column.type} column. Set `type`, or remove `{key}`."
+        if isinstance(bound, float) and not math.isfinite(bound):
+            yield key, "must be a finite number. Leave it out to have no bound."
     if column.min is not None and column.max is not None and _comparable(column.min) > _comparable(column.max):
         yield "min", f"is above max, {column.max}, so no value could pass. Swap them."
     for key in ("pattern", "allowed", "misspellings"):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -13,15 +14,16 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 _AFTER_A_STRING = np.isin(np.arange(256), list(b",:}] \t\r\n"))
 _MORE_OF_THE_SAME = re.compile(r'\s*[,:}\]"]', re.ASCII)
 _ANOTHER_OR_NONE = re.compile(r"\s*(?:\{|$)", re.ASCII)
+_KEY = re.compile(rb'"([^"]*)"\s*:')
 _TEXT = re.compile(r"\S", re.ASCII)
 
 
 def joints(data: bytes) -> Numbers:
     """Each `{` in `}{"k`. No valid record holds that, even in a string, so it parts records whatever came before."""
     octets = np.frombuffer(data, np.uint8)
-    at = np.flatnonzero(octets[2:] == ord("{")) + 2
+    at = np.flatnonzero(octets[1:] == ord("{")) + 1
     before = octets.take(at - 1)
-    at = at[np.where((before <= SPACE) & (before != LF), octets.take(at - 2), before) == ord("}")]
+    at = at[np.where((before <= SPACE) & (before != LF), octets.take(at - 2, mode="clip"), before) == ord("}")]
     quote = at + 1 + (octets.take(at + 1, mode="clip") == SPACE)
     at, quote = at[quote + 1 < len(data)], quote[quote + 1 < len(data)]
     found: Numbers = at[(octets.take(quote) == ord('"')) & ~_AFTER_A_STRING.take(octets.take(quote + 1))]
@@ -63,8 +65,12 @@ def salvage(paths: Paths, piece: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _stands_alone(paths: Paths, broken: bytes, candidate: bytes) -> bool:
-    """Where the broken record awaits a value, an object may be that value. It must then look like a whole record."""
+    """Where the broken record awaits a value, an object may be that value.
+
+    It is taken for a record only if it has most of the columns, and the keys with which the broken one opens.
+    """
     if not broken.endswith((b":", b",", b"[")):
         return True
     shape, declared = shape_of(paths, candidate), {name for _, name in paths.spellings}
-    return bool(shape and 2 * len(shape.columns) > len(declared) and candidate.count(b'":') >= broken.count(b'":'))
+    opening = {key[1] for key in islice(_KEY.finditer(broken), 3)}
+    return bool(shape and 2 * len(shape.columns) > len(declared) and opening <= set(_KEY.findall(candidate)))
