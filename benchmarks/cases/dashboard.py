@@ -14,12 +14,12 @@ INSERT INTO support_logs_versions BY NAME
 SELECT
     "timestamp", "timestamp"::DATE AS event_date, event_date AS source_day, event_date + 1 AS source_modified,
     'support_logs_' || event_date || '.log' AS source_file,
-    ['INFO', 'INFO', 'DEBUG', 'WARNING', 'ERROR'][1 + (hash(i, 1) % 5)::INT] AS log_level,
+    ['INFO', 'INFO', 'DEBUG', 'WARNING', 'ERROR'][1 + (hash(8 * i + 1) % 5)::INT] AS log_level,
     log_level = 'ERROR' AS error,
-    'TCK' || (i * $tickets // $events + hash(i, 2) % ($tickets // 200)) AS ticket_id,
-    'Client/' || hash(i, 3) % $user_agents AS user_agent,
-    (hash(i, 4) % 2000) * (hash(i, 5) % 100) // 50 AS response_time,
-    hash(i, 6) % 10000 / 100 AS cpu,
+    'TCK' || (i * $tickets // $events + hash(8 * i + 2) % ($tickets // 200)) AS ticket_id,
+    'Client/' || hash(8 * i + 3) % $user_agents AS user_agent,
+    (hash(8 * i + 4) % 2000) * (hash(8 * i + 5) % 100) // 50 AS response_time,
+    hash(8 * i + 6) % 10000 / 100 AS cpu,
     'Event ' || i AS message
 FROM (SELECT i, TIMESTAMP '2025-01-01' + to_seconds(i * 31536000 // $events) AS "timestamp" FROM range($events) t(i))
 """
@@ -29,13 +29,13 @@ SELECT
     created_at, created_at::DATE AS event_date, event_date AS source_day, event_date + 9 AS source_modified,
     'support_tickets_' || event_date || '.csv' AS source_file,
     'TCK' || i AS ticket_id,
-    CASE hash(i, 1) % 20 WHEN 0 THEN 'Open' WHEN 1 THEN 'Escalated' ELSE 'Resolved' END AS status,
-    CASE WHEN status <> 'Open' THEN created_at + to_minutes((hash(i, 2) % 2160)::INT) END AS resolved_at,
-    'Agent ' || hash(i, 3) % $agents AS agent,
-    ['Low', 'Medium', 'High'][1 + (hash(i, 4) % 3)::INT] AS priority,
-    'Category ' || hash(i, 5) % 12 AS issue_category,
-    ['Chat', 'Email', 'Phone', 'Web Form'][1 + (hash(i, 6) % 4)::INT] AS channel,
-    1 + hash(i, 7) % 8 AS num_interactions
+    CASE hash(8 * i + 1) % 20 WHEN 0 THEN 'Open' WHEN 1 THEN 'Escalated' ELSE 'Resolved' END AS status,
+    CASE WHEN status <> 'Open' THEN created_at + to_minutes((hash(8 * i + 2) % 2160)::INT) END AS resolved_at,
+    'Agent ' || hash(8 * i + 3) % $agents AS agent,
+    ['Low', 'Medium', 'High'][1 + (hash(8 * i + 4) % 3)::INT] AS priority,
+    'Category ' || hash(8 * i + 5) % 12 AS issue_category,
+    ['Chat', 'Email', 'Phone', 'Web Form'][1 + (hash(8 * i + 6) % 4)::INT] AS channel,
+    1 + hash(8 * i + 7) % 8 AS num_interactions
 FROM (SELECT i, TIMESTAMP '2025-01-01' + to_seconds(i * 31536000 // $tickets) AS created_at FROM range($tickets) t(i))
 """
 _LAKES = {

@@ -45,6 +45,9 @@ function line(name, y, shade, filled = false) {
 
 const bars = (name, y, shade) => ({ type: "bar", name, y, marker: { color: colour(shade) } });
 
+// Bars too thin to tell apart make a block of colour.
+const barsInTime = (name, y, shade) => (y.length > 180 ? line(name, y, shade, true) : bars(name, y, shade));
+
 // `times` are evenly spaced, `step` milliseconds apart.
 function timeChart(times, step, traces, yaxis) {
   const x = times.map(isoMinute);

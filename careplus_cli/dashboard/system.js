@@ -20,7 +20,7 @@ function healthCards(data, range) {
   const plot = (traces, ticksuffix, hoverformat) => timeChart(times, step, traces, { ticksuffix, hoverformat, tickformat: ",~f" });
   return [
     card("Error rate", step === HOUR_MS ? each : `${each}; choose a week or less to see hours`,
-      plot([bars("Errors", rates, "red")], "%", ".1f")),
+      plot([barsInTime("Errors", rates, "red")], "%", ".1f")),
     card("Response time", each, plot(
       [line("95th percentile", series("p95_response_ms"), "amber"), line("Mean", series("mean_response_ms"), "blue")],
       " ms", ",.0f")),

@@ -34,7 +34,7 @@ function ticketsSection(data, range) {
     const groups = breakdown(rows, dimension, meanMinutes);
     return card(`Resolution time by ${heading.toLowerCase()}`, restNote(data, groups, "Mean minutes, of resolved tickets"),
       table(groups, [groupColumn(heading), barColumn(meanMinutes), numberColumn("Minutes", meanMinutes, whole),
-        numberColumn("Tickets", ticketsOf)]));
+        numberColumn("Tickets", (group) => group.timed)]));
   };
   return section("tickets", "Tickets", "Opened in these dates, in their latest state", [
     tile("Tickets", count(all.tickets), `${tenths((all.tickets ?? 0) / days.length)} a day`),
@@ -46,7 +46,7 @@ function ticketsSection(data, range) {
     tile("Mean resolution", minutes(meanMinutes(all)), all.timed ? duration(meanMinutes(all)) : ""),
   ], [
     card("Created and resolved", "Each day, whenever the ticket was opened", timeChart(times, DAY_MS,
-      [{ ...bars("Created", created, "blue"), opacity: 0.45 }, line("Resolved", resolved, "teal")],
+      [{ ...barsInTime("Created", created, "blue"), opacity: 0.45 }, line("Resolved", resolved, "teal")],
       countAxis([...created, ...resolved])), "half"),
     card("Backlog", "Tickets open at the end of each day",
       timeChart(times, DAY_MS, [line("Open", backlog, "amber", true)], countAxis(backlog)), "half"),
@@ -96,9 +96,9 @@ function serviceSection(data, range) {
     ])),
     card("Age of open tickets", "Time since they were opened", table(aged.length ? ages : [],
       [groupColumn("Age"), barColumn(ticketsOf, "amber"), numberColumn("Open", ticketsOf), overdue], "None is open")),
-    card("Backend impact", "Mean minutes to resolve, by errors in a ticket's logs", table(impact, [
+    card("Backend impact", "Resolved tickets, by errors in their logs", table(impact, [
       groupColumn("Logs"), barColumn(meanMinutes, (group) => group.shade),
-      numberColumn("Minutes", meanMinutes, whole), numberColumn("Tickets", ticketsOf),
+      numberColumn("Mean min", meanMinutes, whole), numberColumn("Tickets", (group) => group.timed),
     ])),
     card("Agent scorecard", restNote(data, agents, "Tickets by agent"), table(agents, [
       groupColumn("Agent"), barColumn(ticketsOf), numberColumn("Tickets", ticketsOf),

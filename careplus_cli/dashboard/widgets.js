@@ -43,9 +43,11 @@ function numberColumn(heading, valueOf, format = count, isAlert = () => false) {
 }
 
 function barColumn(valueOf, colour = "blue", full = null) {
+  // The sum of all the other groups would dwarf the named ones.
+  const lengthOf = (row) => (row.is_rest ? 0 : valueOf(row));
   const cell = (row, rows) => {
     const fill = element("div");
-    fill.style.width = `${100 * (ratio(valueOf(row), full ?? Math.max(...rows.map(valueOf))) ?? 0)}%`;
+    fill.style.width = `${100 * (ratio(lengthOf(row), full ?? Math.max(...rows.map(lengthOf))) ?? 0)}%`;
     fill.style.background = `var(--${typeof colour === "function" ? colour(row) : colour})`;
     return element("td", { className: "meter" }, fill);
   };

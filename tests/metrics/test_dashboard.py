@@ -25,7 +25,9 @@ LINK = "<a href='x'>A</a>"
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield chromium
+        chromium.close()
 
 
 def reading(browser, path, width=1280):
@@ -111,7 +113,7 @@ def test_every_table_and_chart_follows_the_dates(july_page, truth):
         assert july_page.table(title) == {name: row(measures(members)) for name, members in groups.items()}
 
     def timed(it):
-        return [shown(it["mean_minutes"]), shown(it["tickets"])]
+        return [shown(it["mean_minutes"]), shown(it["timed_tickets"])]
 
     def scorecard(it):
         whole = [
@@ -179,11 +181,17 @@ def test_presets_choose_dates_and_the_ticket_list_can_be_searched(july_page, tru
 
 def test_markup_stays_text_and_the_page_fits_a_phone(dashboard, tmp_path):
     ticket = ("<b>1</b>", "2024-03-01 09:00", "2024-03-01 10:00", MARKUP, "Low", 1, "W" * 250, LINK, "Resolved")
-    settings = local_lake(tmp_path, [ticket], [entry("2024-03-01 09:30:00", user_agent=MARKUP, level="constructor")])
-    reader = dashboard(settings, width=360)
+    wide = ("2", "2024-03-01 08:00", None, MARKUP, "W" * 60, 1, "Bug", "W" * 60, "Open")
+    settings = local_lake(
+        tmp_path, [ticket, wide], [entry("2024-03-01 09:30:00", user_agent=MARKUP, level="constructor")]
+    )
+    reader = dashboard(settings, width=320)
     assert list(reader.table("Agent scorecard")) == list(reader.table("Entries by user agent")) == [MARKUP]
-    assert list(reader.table("Ticket list")) == ["<b>1</b>"]
-    assert reader.card("Status by channel").locator(".ytick").all_text_contents() == [LINK]
+    assert list(reader.table("Ticket list")) == ["<b>1</b>", "2"]
+    assert reader.card("Status by channel").locator(".ytick").all_text_contents() == [
+        LINK,
+        "W" * 17 + "\N{HORIZONTAL ELLIPSIS}",
+    ]
     assert reader.page.locator("main a, main img, main b").count() == 0
     assert not reader.overflows()
 
