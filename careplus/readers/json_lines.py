@@ -158,9 +158,10 @@ class _Values:
             np.repeat((np.cumsum(sizes) - sizes).take(kinds) - bounds[:-1], counts) + np.arange(bounds[-1])
         )
         pool = pa.concat_arrays([self.found.text, pa.array(list(constants), pa.binary())])
-        parts = pool.take(
-            np.where(codes < 0, len(self.found.text) + ~codes, 2 * (np.repeat(firsts, counts) + codes) + 1)
-        )
+        numbers = np.repeat(firsts, counts) + codes
+        parts = pool.take(np.where(codes < 0, len(self.found.text) + ~codes, 2 * numbers + 1))
+        if self.found.is_list.any() and (is_list := (codes >= 0) & self.found.is_list.take(numbers, mode="clip")).any():
+            parts = pc.replace_with_mask(parts, is_list, pc.replace_substring(parts.filter(is_list), " ", ""))
         offsets, octets = offsets_and_bytes(parts)
         return pa.Array.from_buffers(
             pa.binary(), len(kinds), [None, *map(pa.py_buffer, (offsets.take(bounds), octets))]

@@ -11,7 +11,7 @@ import pyarrow as pa
 from careplus.readers.json_shapes import BARE, SCALAR, STRING
 from careplus.readers.records import LF, SPACE, Mask, Numbers, Spans, matches, offsets_and_bytes, slices
 
-_QUOTE, _BACKSLASH, _COLON = b'"\\:'
+_QUOTE, _BACKSLASH, _COLON, _BRACKET = b'"\\:['
 _MAX_PUNCTUATION = 8
 
 
@@ -32,6 +32,8 @@ class Scan:
     text: pa.Array
     is_null: Mask
     is_escaped: Mask
+    # The scalars with which an array opens, such as `1, 2`, are one value.
+    is_list: Mask
 
 
 def scan(data: bytes, pieces: Spans) -> Scan:
@@ -53,9 +55,10 @@ def scan(data: bytes, pieces: Spans) -> Scan:
     if len(escapes) and len(starts):
         holders = starts.searchsorted(escapes.astype(np.int32)) - 1
         is_escaped[holders[(holders >= 0) & (escapes < ends.take(holders))]] = True
+    is_list = ~is_string & (octets.take(starts - 1) == _BRACKET)
     bounds = bounds.copy()
     bounds[1:-1:2], bounds[2:-1:2] = starts + is_string, ends - is_string
-    return Scan(_binary(places.astype(np.int32), kept), firsts, _binary(bounds, data), is_null, is_escaped)
+    return Scan(_binary(places.astype(np.int32), kept), firsts, _binary(bounds, data), is_null, is_escaped, is_list)
 
 
 def _binary(offsets: Numbers, data: bytes | Numbers) -> pa.Array:
@@ -99,6 +102,7 @@ def _values(data: bytes, pieces: Spans, opens: Numbers, closes: Numbers) -> tupl
 
     keys = np.flatnonzero((after == _COLON) & (second != _QUOTE))
     begins = ends.take(keys) + 1 + (second.take(keys) == SPACE)
+    begins += octets.take(begins, mode="clip") == _BRACKET
     is_scalar = _STARTS_A_SCALAR.take(octets.take(begins, mode="clip"))
     keys, begins = keys[is_scalar], begins[is_scalar]
     limits = np.append(opens[1:], np.int32(len(data)))
@@ -107,7 +111,9 @@ def _values(data: bytes, pieces: Spans, opens: Numbers, closes: Numbers) -> tupl
     limits[lasts[is_own]] = pieces.ends[is_own]
     stops = _before_punctuation(octets, limits.take(keys))
     sound = stops > begins
-    sound[sound] = _are_scalars(data, begins[sound], stops[sound])
+    is_list = octets.take(begins - 1) == _BRACKET
+    for among, pattern in ((sound & ~is_list, SCALAR), (sound & is_list, rf"(?:{SCALAR})(?:, ?(?:{SCALAR}))*")):
+        sound[among] = _match(data, begins[among], stops[among], pattern)
     if not sound.all():
         keys, begins, stops = keys[sound], begins[sound], stops[sound]
 
@@ -126,12 +132,14 @@ def _before_punctuation(octets: Numbers, stops: Numbers) -> Numbers:
     return stops
 
 
-def _are_scalars(data: bytes, starts: Numbers, ends: Numbers) -> Mask:
+def _match(data: bytes, starts: Numbers, ends: Numbers, pattern: str) -> Mask:
     """One match for them all, each on a line of its own, is several times quicker than one for each."""
-    if len(starts) and ends[-1] < len(data):
+    if not len(starts):
+        return np.zeros(0, bool)
+    if ends[-1] < len(data):
         offsets, lines = offsets_and_bytes(slices(data, starts, ends + 1))
         lines = lines.copy()
         lines[offsets[1:] - 1] = LF
-        if matches(_binary(np.array([0, len(lines)], np.int32), lines), rf"^(?:(?:{SCALAR})\n)*$")[0]:
+        if matches(_binary(np.array([0, len(lines)], np.int32), lines), rf"^(?:(?:{pattern})\n)*$")[0]:
             return np.ones(len(starts), bool)
-    return matches(slices(data, starts, ends), rf"^(?:{SCALAR})$")
+    return matches(slices(data, starts, ends), rf"^(?:{pattern})$")

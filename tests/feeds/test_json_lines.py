@@ -110,6 +110,13 @@ def test_keys_come_and_go_and_only_new_ones_are_reported():
     assert [warning.split("'")[1] for warning in cleaned.facts["warnings"]] == ["geo", "user.plan"]
 
 
+def test_an_array_of_numbers_reads_the_same_however_it_is_spaced():
+    cleaned = events(
+        "".join(f'{{"id":1,"note":{it}}}' for it in ("[1, -2.5, null]", "[1,-2.5,null]", "[ 1 ,-2.5,null ]"))
+    )
+    assert (cleaned.column("note"), cleaned.counts) == (["[1,-2.5,null]"], (3, 1, 2, 0))
+
+
 def test_a_plain_value_where_an_object_is_declared_is_reported():
     assert "'user' is new" in events('{"id":1,"user":7}').facts["warnings"][0]
 
@@ -145,6 +152,7 @@ def test_a_record_cut_anywhere_costs_no_neighbour_and_loads_nothing(joint):
         b'{"id":5,"at":null,"user":{"id":6,"at":null,"note":"x"}',
         b'{"id":05}',
         b'{"id":5,6}',
+        b'{"id":5,"x":[1,,2]}',
         b'{"id":5},"note":"x"}',
         b'{"id":5,"id":6}',
         b'{"id":5,"note":"\\q"}',
@@ -233,7 +241,7 @@ def test_any_bytes_give_one_result_wherever_chunks_are_cut(content, block_bytes)
 def test_every_byte_is_in_one_record_and_only_what_json_accepts_is_read():
     chance, lines = random.Random(5), []
     for _ in range(4000):
-        line = chance.choice([event(1, note=[1, {"a": "b"}], price=-2.5e3), '{"id":1,"note":"a\\"b","price":null}'])
+        line = chance.choice([event(1, note=[1, 2, {"a": "b"}], price=-2.5e3), '{"id":1,"note":"a\\"b","price":null}'])
         for _ in range(chance.randrange(3)):
             at = chance.randrange(len(line))
             line = line[:at] + chance.choice([*PIECES, ""]) + line[at + chance.randrange(3) :]
