@@ -63,8 +63,9 @@ def rechecked(stages: Stages, dataset: Dataset, entries: dict[str, Entry]) -> di
 class Note:
     """The values that one file looks up, gathered as its chunks pass."""
 
-    def __init__(self, lake: Lake, dataset: Dataset, name: str) -> None:
-        self._lake, self._dataset, self._key = lake, dataset, _note_key(dataset, name)
+    def __init__(self, lake: Lake, dataset: Dataset, entry: Entry) -> None:
+        self._lake, self._dataset, self._key = lake, dataset, _note_key(dataset, entry.source_file)
+        self._had_lookups = entry.parents is not None
         self._verdicts: dict[str, list[pa.Table]] = {name: [] for name in _targets(dataset)}
 
     def watch(self, judged: Iterable["Judged"]) -> Iterator["Judged"]:
@@ -81,6 +82,7 @@ class Note:
     def keep(self, stamp: str | None, *, failed: bool = False) -> str | None:
         """Store the note, and return the entry's `parents`."""
         if not self._verdicts:
+            self.drop()
             return None
         import pyarrow as pa
 
@@ -97,7 +99,7 @@ class Note:
         return f"{stamp}/{_answers({name: (values[name], verdicts[name]['missing']) for name in values})}"
 
     def drop(self) -> None:
-        if self._verdicts:
+        if self._verdicts or self._had_lookups:
             self._lake.delete(self._key)
 
 

@@ -124,7 +124,7 @@ class Processor:
 
     def _outcome(self, claim: Claim, judged: Iterable[Judged]) -> tuple[Stage, dict[str, Any]]:
         dataset, raw, began = claim.dataset, claim.raw, time.monotonic()
-        note = Note(self.stages.lake, dataset, claim.entry.source_file)
+        note = Note(self.stages.lake, dataset, claim.entry)
         if raw is None:
             note.drop()
             return "REMOVED", self._publish(claim, Tally(), {})

@@ -128,6 +128,14 @@ def test_a_lost_note_costs_one_reprocessing_and_a_removed_file_leaves_none(folde
     assert not feed.keys("control/lookups/")
 
 
+def test_a_lookup_that_is_no_longer_declared_leaves_no_values_behind(folder_lake):
+    feed = Feed(folder_lake, toml())
+    sales(feed, "a.csv", s1=1)
+    feed.run()
+    Feed(folder_lake, toml().replace('lookup = "customers.id"', 'personal = "hash"')).run()
+    assert (len(loaded(feed)), feed.keys("control/lookups/")) == (1, [])
+
+
 def test_any_history_ends_as_a_fresh_lake_with_the_same_files_would(tmp_path):
     chance, feed = random.Random(3), Feed(open_lake(str(tmp_path / "lake")), toml())
     for step in range(24):
