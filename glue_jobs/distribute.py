@@ -20,7 +20,7 @@ from careplus.aws.glue_runs import run_lease
 from careplus.cleaning.digests import portable_digest
 from careplus.cleaning.judge import Judge, Judged
 from careplus.datasets import MB, Dataset
-from careplus.exceptions import CarePlusError
+from careplus.exceptions import CarePlusError, FileError
 from careplus.processing import Claim
 
 _PARCELS = "file long, position long, content binary"
@@ -45,7 +45,13 @@ def clean_reserved(spark: Any, place: Place, worker: str, only: str | None = Non
     deployment = _open(place)
     for dataset in deployment.config.datasets.values():
         if only in (None, dataset.name) and (claims := _claim(deployment, dataset, worker)):
-            clean(spark, place, claims, deployment.processor.judge(dataset, portable_digest))
+            try:
+                judge = deployment.processor.judge(dataset, portable_digest)
+            except Exception as error:  # It must not stop the other datasets.
+                for claim in claims:
+                    deployment.processor.finish(claim, _judged([(0, 0, _portable(error))]))
+            else:
+                clean(spark, place, claims, judge)
             print(f"{dataset.name}: worked on {len(claims)} files. Their results are under status/{dataset.name}/.")
 
 
@@ -118,8 +124,13 @@ def _judged(parcels: Iterable[Parcel]) -> Iterator[Judged]:
 
 
 def _portable(error: Exception) -> Exception:
-    """An error belongs to its file, not to the run, so it travels on. Not every library's can be unpickled."""
-    return error if isinstance(error, CarePlusError) else CarePlusError(f"{type(error).__name__}: {error}")
+    """An error belongs to its file, not to the run, so it travels on. Not every library's can be unpickled.
+
+    A SettingError would cost the file no attempt, and so start billed runs without end.
+    """
+    if isinstance(error, FileError):
+        return error
+    return CarePlusError(str(error) if isinstance(error, CarePlusError) else f"{type(error).__name__}: {error}")
 
 
 def _pack(file: int, position: int, content: Any) -> pa.RecordBatch:

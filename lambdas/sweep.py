@@ -69,6 +69,8 @@ def _follow_up() -> None:
         nudge("trigger")
     if here.settings.redshift and any(is_pending(entry) and is_loadable(entry, here.config) for entry in entries):
         nudge("load")
+    # No event tells of a workflow's end, and its next interval may be a day away.
+    WorkflowRuns(here).free(entries)
     if untold := {entry.dataset for entry in entries if entry.stage == "FAILED" and not entry.notified}:
         _report_failures(untold)
 

@@ -84,7 +84,11 @@ class Bundles:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         self._compile(folder)
-        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        size = 0
+        for path in filter(Path.is_file, folder.rglob("*")):
+            # Lambda reads the bundle as another user, whatever our umask.
+            path.chmod(path.stat().st_mode | 0o444)
+            size += path.stat().st_size
         if size > MAX_BYTES:
             raise CarePlusError(f"The Lambda bundle is {size >> 20} MiB, and Lambda takes {MAX_BYTES >> 20}.")
 

@@ -22,7 +22,7 @@ FILES_PER_RUN = (1000, 64, 8, 1, 1)
 # When Glue itself is broken, splitting would bill a run for every file. We take it to be so when a run claimed no file,
 # or when this many have failed in a row.
 HOPELESS_RUNS = 20
-_UNTOUCHED = "Glue never reached it"
+_IN_DEAD_RUN = "it was being cleaned when"
 BYTES_PER_RUN = 20_000 * MB
 BYTES_PER_WORKER = 1000 * MB
 LAMBDA_ATTEMPTS = 2
@@ -64,7 +64,8 @@ def next_batch(ready: list[Entry], hopeless: bool = False) -> list[Entry]:
 
 
 def _suspect(entry: Entry) -> bool:
-    return entry.attempts > 0 and _UNTOUCHED not in (entry.error or "")
+    """A file that recorded an error of its own has killed nothing, and needs no run to itself."""
+    return _IN_DEAD_RUN in (entry.error or "")
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,11 @@ class Runs(ABC):
         hopeless = sum(run.failed for run in runs[:HOPELESS_RUNS]) == HOPELESS_RUNS
         return self._start(next_batch(ready, hopeless)) if ready else "idle"
 
+    def free(self, entries: list[Entry]) -> None:
+        """Free those of these files whose run has ended."""
+        if held := list(filter(self.holds, entries)):
+            self._free(held, self._list())
+
     @abstractmethod
     def _list(self) -> list[Run]:
         """The latest runs, newest first."""
@@ -124,9 +130,9 @@ class Runs(ABC):
             run = by_worker.get(worker)
             if run and run.ended:
                 untouched = all(entry.stage == "STARTING" for entry in files)
-                self._release(files, f"{_UNTOUCHED}: {run.outcome}" if untouched else run.outcome, blame=True)
+                self._release(files, run.outcome if untouched else f"{_IN_DEAD_RUN} {run.outcome}", blame=True)
             elif not run and self.stages.clock() - max(entry.changed_at for entry in files) > _START_GRACE:
-                self._release(files, f"{_UNTOUCHED}: no run was found for it", blame=True)
+                self._release(files, "no Glue run was found for it", blame=True)
 
     def _start(self, batch: list[Entry]) -> Literal["busy", "started", "refused"]:
         worker = self.worker_prefix + uuid.uuid4().hex[:16]
@@ -139,7 +145,9 @@ class Runs(ABC):
         try:
             self._launch(worker, reserved)
         except ClientError as error:
-            self._release(reserved, f"Glue did not start: {error}", blame=False)
+            # A suspect's error is what keeps it apart.
+            cause = str(reserved[0].error) if _suspect(reserved[0]) else f"Glue did not start: {error}"
+            self._release(reserved, cause, blame=False)
             # The slot stays taken for some seconds after a run has ended.
             if error.response["Error"]["Code"] != "ConcurrentRunsExceededException":
                 raise

@@ -2,10 +2,12 @@
 
 import sys
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
 from careplus import layout
+from careplus.processing import Processor
 from careplus.readers.stream import BLOCK_BYTES
 from careplus.sweep import sweep
 from glue_jobs.distribute import Place, clean_reserved
@@ -72,3 +74,19 @@ def test_one_run_gives_each_of_its_files_its_own_outcome(s3_lake, spark):
         {name: row[name] for name in dataset.columns} for row in expected.rows
     ]
     assert "ticket_id" in entries(here, TICKETS)["wrong.csv"].error
+
+
+def test_a_wrong_hash_key_costs_the_files_an_attempt_and_not_the_run(s3_lake):
+    here = deploy(s3_lake, '[datasets.support_tickets.columns.agent]\npersonal = "hash"')
+    dataset = here.config.dataset(TICKETS)
+    here.client("secretsmanager").create_secret(Name=here.names.hash_secret, SecretString="new" * 20)
+    land(s3_lake, here.config, TICKETS, {"old.csv": HEADER + ticket(1), "new.csv": HEADER + ticket(2)})
+    sweep(here.stages, dataset)
+    Processor(here.stages, here.config, b"old" * 20).process(dataset, "old.csv")
+    here.stages.start(dataset, ["new.csv"], "glue-1", timedelta(hours=1))
+
+    clean_reserved(Mock(), Place(here.lake_url, here.region, here.config_text), "glue-1")
+
+    entry = entries(here, TICKETS)["new.csv"]
+    assert (entry.stage, entry.attempts) == ("READY", 1)
+    assert "is not the key" in entry.error

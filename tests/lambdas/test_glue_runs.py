@@ -86,6 +86,31 @@ def test_a_job_that_is_broken_for_every_file_is_not_run_for_each(folder_lake, cl
     assert len(runs) <= most_runs
 
 
+def test_suspects_stay_apart_when_glue_refuses_to_start_them(folder_lake):
+    here = deploy(folder_lake)
+    killer, glue, sizes = arrive(here, 4)[0], here.client("glue"), []
+    while JobRuns(here).advance() == "started":
+        batch = end_run(here, killer)
+        sizes += [len(batch)] if killer in batch else []
+        glue.refuse = "ConcurrentRunsExceededException"
+        for _ in range(4):
+            JobRuns(here).advance()
+            here.stages.clock.advance(seconds=1)
+        glue.refuse = None
+
+    assert sizes == [4, 4, 4, 1, 1]
+
+
+def test_files_that_fail_without_killing_the_run_stay_together(folder_lake):
+    here = deploy(folder_lake)
+    names, runs = arrive(here, 10), here.client("glue").runs
+    while JobRuns(here).advance() == "started":
+        here.stages.ledger.change(TICKETS, names, lambda _, entry: here.stages.retried(entry, "Access denied"))
+        runs[-1].state = "SUCCEEDED"
+
+    assert (stages_of(here, TICKETS), len(runs)) == (dict.fromkeys(names, "FAILED"), MAX_ATTEMPTS)
+
+
 def test_the_job_and_the_workflow_leave_each_others_files_alone(folder_lake):
     for toml, other in (("", WorkflowRuns), (WORKFLOW, JobRuns)):
         here = deploy(folder_lake, toml)

@@ -79,6 +79,10 @@ def test_the_workflow_starts_on_its_own_interval_and_only_then(deployed):
     (started,) = here.client("glue").runs
     assert entries(here, "support_tickets")["a.csv"].worker == started.worker
 
+    started.state = "COMPLETED"
+    run()
+    assert (stages_of(here, "support_tickets"), here.client("glue").runs) == ({"a.csv": "READY"}, [started])
+
 
 def test_a_failure_is_told_once_with_its_cause_even_after_a_reporter_died(deployed, capsys):
     here, _, alerts = deployed()
