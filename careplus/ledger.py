@@ -16,6 +16,7 @@ from careplus.exceptions import LakeError
 from careplus.lake import Lake
 
 Stage = Literal["READY", "STARTING", "PROCESSING", "PROCESSED", "FAILED", "REMOVED"]
+# Raise it with any new field: during a deploy old workers read what new ones write, and must know to wait.
 FORMAT = 1
 COUNTS = ("read", "loaded", "duplicates", "rejected", "nulled")
 _TIMES = ("changed_at", "lease_until", "processed_at")

@@ -33,6 +33,8 @@ def broken_rules(column: Column, values: pa.Array) -> Iterator[tuple[ColumnRule,
 def not_among(values: pa.Array, known: pa.Array) -> Mask:
     if pa.types.is_decimal(values.type):
         values, known = (each.cast(pa.decimal256(76, 37)) for each in (values, known))
+    if len(known) > 4 * len(values):
+        known = known.filter(pc.is_in(known, values.unique()))  # Probing is far cheaper than building a table.
     return as_mask(pc.and_not(values.is_valid(), pc.is_in(values, known)))
 
 

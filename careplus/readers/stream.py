@@ -1,13 +1,12 @@
 """From a stored file to chunks of whole records, in bounded memory."""
 
 import codecs
-import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from careplus.datasets import MB, Dataset
 from careplus.exceptions import FileError
@@ -36,7 +35,10 @@ def read_blocks(dataset: Dataset, streams: Iterable[BinaryIO], block_bytes: int)
                     size += len(block)
                     check_size(dataset, size)
                     yield block
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            except OSError as error:
+                # Arrow's complaints are bare OSErrors. Any other is the disk's or the network's, and may pass.
+                if type(error) is not OSError or error.errno:
+                    raise
                 raise FileError(f"is a damaged gzip file ({error}). Send it again.") from error
             except UnicodeError as error:
                 raise FileError(f"is not {dataset.encoding} text. Set datasets.{dataset.name}.encoding.") from error
@@ -47,7 +49,7 @@ def read_blocks(dataset: Dataset, streams: Iterable[BinaryIO], block_bytes: int)
 def _utf8_blocks(stream: Any, encoding: str, block_bytes: int) -> Iterator[bytes]:
     stream = io.BufferedReader(stream)
     if stream.peek(2).startswith(_GZIP):
-        stream = gzip.GzipFile(fileobj=stream)
+        stream = io.BufferedReader(pa.CompressedInputStream(stream, "gzip"))
     top = stream.peek(io.DEFAULT_BUFFER_SIZE)
     # Excel's "CSV (Macintosh)" ends lines with CR alone, which the text layer turns into LF.
     newline = None if b"\r" in top[:-1] and b"\n" not in top else ""

@@ -68,8 +68,9 @@ def test_different_unreadable_values_are_not_duplicates():
         THREE.replace("=false", "=False").replace("TicketID", "TicketId").encode(),
         THREE.encode("utf-8-sig"),
         gzip.compress(THREE.encode()),
+        gzip.compress(entry(1).encode()) + gzip.compress((entry(2) + entry(3)).encode()),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_log_saved_another_way_gives_the_same_rows(saved):
     assert logs(saved) == logs(THREE)
@@ -136,9 +137,10 @@ def test_a_file_past_the_limit_is_refused_even_when_gzip_hides_its_size():
         logs(gzip.compress(entry(1).encode() * 10_000), "max_file_mb = 1")
 
 
-def test_a_cut_off_gzip_file_fails():
+@pytest.mark.parametrize(("kept", "ending"), [(-12, b""), (-3, b""), (-8, bytes(8)), (2, b"")])
+def test_a_damaged_gzip_file_fails(kept, ending):
     with pytest.raises(FileError, match="damaged gzip"):
-        logs(gzip.compress(THREE.encode())[:-12])
+        logs(gzip.compress(THREE.encode())[:kept] + ending)
 
 
 def test_a_mostly_rejected_file_fails_and_names_the_main_cause():
