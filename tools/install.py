@@ -42,6 +42,15 @@ async def install_prefix(prefix: Path, specs: list[str]) -> None:
             await rattler.install(records, prefix, show_progress=False)
 
 
+def compile_library(prefix: Path) -> None:
+    """Lambda and Glue have bytecode for the standard library, and the rehearsal runs Python where it may write none."""
+    with stamped(prefix / "compiled.txt", (prefix / "specs.txt").read_text()) as due:
+        if due:
+            library = next(prefix.glob("lib/python3.[0-9][0-9]"))
+            options = ["-q", "-j", "0", "-x", "site-packages|/tests?/"]
+            subprocess.run([prefix / "bin" / "python", "-m", "compileall", *options, library], check=True)
+
+
 def install_packages(prefix: Path, pins: Path) -> None:
     with stamped(prefix / pins.name, pins.read_text()) as due:
         if due:
@@ -93,6 +102,8 @@ def install_browser() -> None:
 if __name__ == "__main__":
     for name, wanted in PREFIXES.items():
         asyncio.run(install_prefix(TOOLS / name, wanted))
+    compile_library(TOOLS / "lambda-python")
+    compile_library(TOOLS / "glue-python")
     install_packages(TOOLS / "glue-python", HERE / "glue.txt")
     install_cdk()
     install_browser()
