@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from careplus import layout
@@ -125,12 +126,13 @@ class Ledger:
         def apply(content: bytes | None) -> bytes | None:
             changes.clear()
             entries = _parse(content or b"", self.lake.url(key))
+            lines = {_entry(line).source_file: line for line in (content or b"").splitlines()}
             for name in names:
                 before = entries.get(name)
                 if (after := change(name, before)) and after != before:
-                    entries[name] = after
+                    entries[name], lines[name] = after, after.to_json().encode()
                     changes.append((before, after))
-            return "".join(f"{entries[name].to_json()}\n" for name in sorted(entries)).encode() if changes else None
+            return b"".join(lines[name] + b"\n" for name in sorted(lines)) if changes else None
 
         self.lake.update(key, apply)
         for before, after in changes:
@@ -154,8 +156,12 @@ def _page_key(dataset: str, name: str) -> str:
     return f"{layout.LEDGER}{dataset}/{f'{day:%Y-%m}' if day else 'undated'}.jsonl"
 
 
+# A page is read again at each step of each of its files, and few of its lines change in between.
+_entry = lru_cache(maxsize=1024)(Entry.from_json)
+
+
 def _parse(content: bytes, place: str) -> dict[str, Entry]:
     try:
-        return {entry.source_file: entry for entry in map(Entry.from_json, content.splitlines())}
+        return {entry.source_file: entry for entry in map(_entry, content.splitlines())}
     except (ValueError, KeyError, TypeError) as error:
         raise LakeError(f"{place} is damaged ({error}). Delete it; its files will be processed again.") from error

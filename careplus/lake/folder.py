@@ -5,7 +5,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from careplus.exceptions import ConflictError, LakeError
 from careplus.lake.base import ABSENT, Lake, Stored
+from careplus.layout import STATUS
 
 _ABANDONED_SECONDS = 24 * 3600
 
@@ -77,7 +78,7 @@ class FolderLake(Lake):
 
     def delete(self, key: str) -> None:
         path = self._path(key)
-        with self.lock("write"):
+        with self._turn(key):
             path.unlink(missing_ok=True)
             if "=" in path.parent.name:
                 with suppress(OSError):
@@ -96,9 +97,10 @@ class FolderLake(Lake):
             fill(draft)
             # The file system's own clock is too coarse to tell two quick writes apart.
             os.utime(draft, ns=(time.time_ns(),) * 2)
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            with self.lock("write"):
+            if not key.startswith(STATUS):
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+            with self._turn(key):
                 present = self.stat(key)
                 if expect is not None and expect != (present.etag if present else ABSENT):
                     raise ConflictError(f"{path} was changed by someone else.")
@@ -109,6 +111,10 @@ class FolderLake(Lake):
                 return _stored(key, path.stat())
         finally:
             draft.unlink(missing_ok=True)
+
+    def _turn(self, key: str) -> AbstractContextManager[object]:
+        """status/ is most of what is written, and only a mirror that the sweep mends. So it is not locked or synced."""
+        return nullcontext() if key.startswith(STATUS) else self.lock("write")
 
     def _keep_version(self, present: Stored) -> None:
         kept = self._path(f"versions/{present.key}/{present.modified:%Y%m%dT%H%M%S}-{present.etag}")
