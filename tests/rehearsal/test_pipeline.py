@@ -1,0 +1,314 @@
+"""The default deployment, rehearsed. The tests share one account, and each keeps to days of its own."""
+
+import copy
+import csv
+import json
+import os
+import shutil
+from contextlib import contextmanager
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from botocore.exceptions import ClientError
+
+from tests.rehearsal.account.account import Account, RehearsalError
+from tests.rehearsal.account.assembly import lint, synthesize
+from tests.rehearsal.account.queues import waiting
+from tests.rehearsal.account.template import listed
+from tests.rehearsal.user import User
+from tests.support.records import HEADER, entry, ticket
+
+CONFIG = '[deploy]\nredshift_readers = ["operator"]\n'
+JOB = "careplus-prod-clean"
+IN_JULY = "event_date BETWEEN DATE '2025-07-01' AND DATE '2025-07-31'"
+JULY_QUERY = f"""
+WITH logs AS (SELECT * FROM support_logs WHERE {IN_JULY}),
+tickets AS (SELECT * FROM support_tickets WHERE {IN_JULY}),
+files AS (SELECT * FROM source_files WHERE {IN_JULY.replace("event_date", "source_day")}),
+minutes AS (SELECT resolution_minutes AS minutes, ROW_NUMBER() OVER (ORDER BY resolution_minutes) AS place
+    FROM fact_tickets WHERE status = 'Resolved' AND {IN_JULY.replace("event_date", "created_date")})
+SELECT dataset || ' read' AS fact, CAST(SUM(records_read) AS DOUBLE PRECISION) AS answer FROM files GROUP BY dataset
+UNION ALL SELECT dataset || ' duplicates', SUM(duplicates) FROM files GROUP BY dataset
+UNION ALL SELECT dataset || ' ' || action, COUNT(*) FROM rejects WHERE {IN_JULY} GROUP BY dataset, action
+UNION ALL SELECT log_level, COUNT(*) FROM logs GROUP BY log_level
+UNION ALL SELECT SUBSTRING(user_agent, 1, 4), COUNT(*) FROM logs GROUP BY user_agent
+UNION ALL SELECT SUBSTRING(user_agent, 1, 4) || ' cpu', AVG(cpu) FROM logs
+    WHERE user_agent LIKE 'Mo%' GROUP BY user_agent
+UNION ALL SELECT 'no ticket', COUNT(*) FROM logs WHERE ticket_id NOT IN (SELECT ticket_id FROM tickets)
+UNION ALL SELECT status, COUNT(*) FROM tickets GROUP BY status
+UNION ALL SELECT channel, COUNT(*) FROM tickets GROUP BY channel
+UNION ALL SELECT priority, COUNT(*) FROM tickets GROUP BY priority
+UNION ALL SELECT 'no interactions', COUNT(*) - COUNT(num_interactions) FROM tickets
+UNION ALL SELECT 'mean interactions', AVG(CAST(num_interactions AS DOUBLE PRECISION)) FROM tickets
+UNION ALL SELECT 'mean minutes', AVG(minutes) FROM minutes
+UNION ALL SELECT 'median minutes', AVG(minutes) FROM minutes WHERE place IN (305, 306)"""
+JULY = {
+    **{"support_logs read": 2650, "support_logs duplicates": 227, "support_logs reject": 178},
+    **{"INFO": 1107, "DEBUG": 890, "WARNING": 206, "ERROR": 42, "no ticket": 0},
+    **{"Mozi": 460, "curl": 457, "Post": 446, "Mobi": 444, "Pyth": 438, "Mozi cpu": 52.35137, "Mobi cpu": 47.85473},
+    **{"support_tickets read": 810, "support_tickets duplicates": 64, "support_tickets null": 139},
+    **{"Resolved": 610, "Open": 106, "Escalated": 30, "Medium": 372, "Low": 215, "High": 159},
+    **{"Email": 205, "Web Form": 192, "Chat": 183, "Phone": 166},
+    **{"no interactions": 139, "mean interactions": 4.61614, "mean minutes": 1066.657, "median minutes": 1085.5},
+}
+
+
+@pytest.fixture(scope="module")
+def assembly(tmp_path_factory):
+    return synthesize(tmp_path_factory.mktemp("home"), CONFIG)
+
+
+@pytest.fixture(scope="module")
+def account(assembly, tmp_path_factory):
+    with Account(tmp_path_factory.mktemp("account")) as account:
+        account.deploy(assembly)
+        account.settle()
+        yield account
+
+
+@pytest.fixture(scope="module")
+def user(account, assembly):
+    return User(account, assembly)
+
+
+def send_log(user, day, name="support_logs_{}.log"):
+    return user.upload("support-logs", name.format(day), entry(1, f"{day} 09:00:00") + entry(2, f"{day} 10:00:00"))
+
+
+def rows_on(user, day, table="support_logs"):
+    return user.redshift(f"SELECT COUNT(*) FROM {table} WHERE event_date = DATE '{day}'")[0][0]
+
+
+def test_the_templates_pass_cfn_lint(assembly):
+    assert lint(assembly) == ""
+
+
+def test_july_from_mysql_gives_the_right_answers_in_redshift_and_athena(account, user, july, july_url):
+    sources = {"CAREPLUS_LOGS_DIR": july / "logs", "CAREPLUS_TICKETS_URL": july_url}
+    runs_before, alerts_before = len(account.glue.runs), user.alerts()
+    user.ingest("--through", "2025-07-12", **sources)
+    account.run_until(lambda: len(account.glue.runs) > runs_before)
+    # The rest arrives while the first run holds the job's only slot.
+    with pytest.raises(ClientError, match="ConcurrentRunsExceeded"):
+        account.client("glue").start_job_run(JobName=JOB)
+    user.ingest(**sources)
+    account.settle()
+
+    runs = account.glue.runs[runs_before:]
+    assert [run["JobRunState"] for run in runs] == ["SUCCEEDED"] * 2
+    assert all(earlier["CompletedOn"] < later["StartedOn"] for earlier, later in pairwise(runs))
+    assert dict(user.redshift(JULY_QUERY)) == pytest.approx(JULY, rel=2e-6)
+    in_trino = JULY_QUERY.replace("DOUBLE PRECISION", "DOUBLE")
+    _, *rows = csv.reader(user.careplus(user.operator, "query", in_trino, "--format", "csv").stdout.splitlines())
+    assert {fact: float(answer) for fact, answer in rows} == pytest.approx(JULY, rel=2e-6)
+    assert user.redshift(f"SELECT COUNT(*) FROM reporting.support_tickets WHERE {IN_JULY}", user="powerbi") == [(746,)]
+    assert user.alerts() == alerts_before
+    # With the operator's policy alone, these read the source, the lake, Athena and Redshift.
+    user.careplus(user.operator, "reconcile", **sources)
+
+
+def test_an_idle_day_runs_nothing_but_the_sweep(account, user):
+    send_log(user, "2025-08-01")
+    account.settle()
+    billed, seen = user.billed_compute(), len(account.invocations)
+    account.pass_time(days=1)
+    assert user.billed_compute() == billed
+    assert {invocation.function for invocation in account.invocations[seen:]} == {"careplus-prod-sweep"}
+
+    assert account.alarms_raised() == set()
+    account.skip_time(hours=3)
+    account.pass_time(minutes=30)
+    assert "careplus-prod-support-logs-silent" in account.alarms_raised()
+
+
+def test_a_multipart_upload_with_an_awkward_name_is_loaded_once(account, user):
+    s3 = account.client("s3", user.cron_host)
+    place = {"Bucket": user.lake.bucket, "Key": "support-logs/raw/caf\xe9 a+b=100% 2025-08-02.log"}
+    place["UploadId"] = s3.create_multipart_upload(**place)["UploadId"]
+    tag = s3.upload_part(**place, PartNumber=1, Body=entry(1, "2025-08-02 09:00:00").encode())["ETag"]
+    s3.complete_multipart_upload(**place, MultipartUpload={"Parts": [{"PartNumber": 1, "ETag": tag}]})
+    account.settle()
+    assert rows_on(user, "2025-08-02", "support_logs_versions") == 1
+
+
+def test_the_scheduled_sweep_heals_a_lost_event(account, user):
+    send_log(user, "2025-08-03")
+    sqs = account.client("sqs")
+    sqs.purge_queue(QueueUrl=sqs.get_queue_url(QueueName="careplus-prod-parse")["QueueUrl"])
+    account.settle()
+    assert rows_on(user, "2025-08-03") == 0
+    account.pass_time(minutes=40)
+    assert rows_on(user, "2025-08-03") == 2
+
+
+def test_the_scheduled_sweep_heals_a_failed_glue_run_that_nobody_heard_of(account, user, monkeypatch):
+    account.glue.doomed[JOB], alerts = 1, user.alerts()
+    with monkeypatch.context() as patch:
+        patch.setattr(account.events, "losing", True)
+        user.upload("support-tickets", "support_tickets_2025-08-04.csv", HEADER + ticket(1, created_at="2025-08-04"))
+        account.settle()
+    assert (account.glue.history[-1], rows_on(user, "2025-08-04", "support_tickets")) == ((JOB, "FAILED"), 0)
+    account.pass_time(minutes=45)
+    assert (account.glue.history[-1], rows_on(user, "2025-08-04", "support_tickets")) == ((JOB, "SUCCEEDED"), 1)
+    assert user.alerts() == alerts
+
+
+def test_a_bad_file_notifies_once_and_holds_up_no_other(account, user):
+    told = len(user.alerts())
+    key = user.upload("support-logs", "support_logs_2025-08-05.log", "This is a shopping list.\n---\n" * 20)
+    send_log(user, "2025-08-06")
+    account.pass_time(minutes=95)
+    (alert,) = user.alerts()[told:]
+    failed = user.entries("support_logs")["support_logs_2025-08-05.log"]
+    assert failed.stage == "FAILED"
+    assert failed.error in alert["Message"]
+    assert rows_on(user, "2025-08-06") == 2
+    assert "careplus-prod-failed-files" in account.alarms_raised()
+    assert waiting("careplus-prod-dead-letters") == []
+
+    user.lake.delete(key)
+    account.settle()
+    assert user.entries("support_logs")["support_logs_2025-08-05.log"].stage == "REMOVED"
+
+
+@pytest.mark.parametrize("judge", ["not authorized to perform s3:", "says moto"])
+def test_the_cron_host_reaches_only_raw(account, user, judge, monkeypatch):
+    if judge == "says moto":
+        monkeypatch.setattr(account.iam, "allows", lambda *_: True)
+    s3, bucket = account.client("s3", user.cron_host), user.lake.bucket
+    for act, key in [
+        (s3.put_object, "support-logs/processed/a.parquet"),
+        (s3.get_object, "ledger/support_logs/2025-08.jsonl"),
+        (s3.delete_object, "support-logs/raw/support_logs_2025-08-01.log"),
+    ]:
+        with pytest.raises(ClientError, match="AccessDenied"):
+            act(Bucket=bucket, Key=key)
+        with pytest.raises(RehearsalError, match=judge):
+            account.raise_troubles()
+
+
+def properties(assembly, kind, owner):
+    resources = (item for stack in assembly.templates.values() for item in stack["Resources"].items())
+    (found,) = [item["Properties"] for name, item in resources if name.startswith(owner) and item["Type"] == kind]
+    return found
+
+
+def remove_grant(assembly, scratch, owner, action):
+    for statement in properties(assembly, "AWS::IAM::Policy", owner)["PolicyDocument"]["Statement"]:
+        statement["Action"] = [
+            name if name != action else "s3:GetBucketTagging" for name in listed(statement["Action"])
+        ]
+
+
+def remove_variable(assembly, scratch, owner, name):
+    del properties(assembly, "AWS::Lambda::Function", owner)["Environment"]["Variables"][name]
+
+
+def remove_module(assembly, scratch, owner, module):
+    code = properties(assembly, "AWS::Lambda::Function", owner)["Code"]
+    ((bucket, _), bundle) = next(item for item in assembly.assets.items() if item[0][1] == code["S3Key"])
+    shutil.copytree(bundle, scratch / "bundle", copy_function=os.link)
+    shutil.rmtree(scratch / "bundle" / module)
+    code["S3Key"] = f"without-{module}.zip"
+    assembly.assets[bucket, code["S3Key"]] = scratch / "bundle"
+
+
+@contextmanager
+def deployed(account, changed, original):
+    account.deploy(changed)
+    try:
+        yield
+    finally:
+        account.deploy(original)
+
+
+@pytest.mark.parametrize(
+    ("day", "remove", "owner", "what"),
+    [
+        ("2025-09-01", remove_grant, "Parse", "s3:PutObject"),
+        ("2025-09-02", remove_grant, "Parse", "glue:BatchCreatePartition"),
+        ("2025-09-03", remove_grant, "Load", "redshift-serverless:GetCredentials"),
+        ("2025-09-04", remove_variable, "Load", "CAREPLUS_COPY_ROLE"),
+        ("2025-09-05", remove_module, "Parse", "numpy"),
+    ],
+)
+def test_the_rehearsal_fails_without_a_part_and_heals_with_it(
+    account, assembly, user, tmp_path, day, remove, owner, what
+):
+    broken = copy.deepcopy(assembly)
+    remove(broken, tmp_path, owner, what)
+    with deployed(account, broken, assembly):
+        send_log(user, day)
+        with pytest.raises(RehearsalError, match=what):
+            account.settle()
+        assert rows_on(user, day) == 0
+    account.settle()
+    assert rows_on(user, day) == 2
+
+
+def dirty_log(day, count):
+    """With 20,000 entries it is several chunks, and its last entries repeat its first."""
+    faults = {3: {"level": "EROR"}, 5: {"response": -1}, 7: {"level": "LOUD"}, 11: {"message": 'a "b"\n---\n\u20ac'}}
+    faults |= {13: {"time": "never"}, 17: {"time": "2025-10-31 23:59:59.5+02:00"}}
+    entries = [entry(n, **{"time": f"{day} 09:00:00"} | faults.get(n % 100, {})) for n in range(count)]
+    return "".join([*entries, "half an entry\n---\n", *entries[:50]])
+
+
+def dirty_tickets(day):
+    faults = [{"priority": "Hgh"}, {"num_interactions": "-999999"}, {"num_interactions": "7.0"}, {"ticket_id": ""}]
+    faults += [{"resolved_at": "2020-01-01"}, {"agent": '"Zo\xeb,\nB"'}, {"status": "NULL"}, {"channel": "a,b,c"}]
+    rows = [ticket(1000 + n, **{"created_at": f"{day} 09:30"} | ([*faults, *[{}] * 20][n % 28])) for n in range(500)]
+    return "\ufeff" + HEADER + "".join([*rows, *rows[:9], ticket(1010, created_at=f"{day} 09:30", status="Resolved")])
+
+
+def results(user, dataset, name):
+    """Which service cleaned a file, and all that came of it but the times."""
+    done = user.entries(dataset)[name]
+    tables = {key: pq.ParquetFile(pa.BufferReader(user.lake.read(key)[0])).read() for key in done.outputs}
+    for key, table in tables.items():
+        tables[key] = table.select([name for name in table.column_names if name not in ("rejected_at", "processed_at")])
+    (writer,) = set(map(user.writer_of, tables))
+    assert min(done.loaded, done.duplicates, done.rejected) > 0
+    return writer, (tables, done.read, done.loaded, done.duplicates, done.rejected, done.nulled, done.reasons)
+
+
+def test_spark_and_lambda_give_identical_rows_and_only_an_oversized_log_goes_to_glue(account, assembly, user, tmp_path):
+    files = [("support_logs", "big_2025-10-01.log"), ("support_logs", "small_2025-10-02.log")]
+    files += [("support_tickets", "support_tickets_2025-10-03.csv")]
+    texts = [dirty_log("2025-10-01", 20_000), dirty_log("2025-10-02", 200), dirty_tickets("2025-10-03")]
+    for (dataset, name), text in zip(files, texts, strict=True):
+        user.upload(dataset.replace("_", "-"), name, text)
+    account.settle()
+    writers, first = zip(*(results(user, *file) for file in files), strict=True)
+    assert writers == ("lambda", "lambda", "glue")
+    revisions = [user.entries(dataset)[name].revision for dataset, name in files]
+
+    thresholds = "[datasets.support_logs]\nglue_above_mb = 1\n[datasets.support_tickets]\nglue_above_mb = 1\n"
+    with deployed(account, synthesize(tmp_path, CONFIG + thresholds), assembly):
+        for dataset in ("support_logs", "support_tickets"):
+            user.careplus(user.operator, "replay", dataset, "--from", "2025-10-01", "--through", "2025-10-03")
+        account.settle()
+    writers, second = zip(*(results(user, *file) for file in files), strict=True)
+    assert writers == ("glue", "lambda", "lambda")
+    assert not {user.entries(dataset)[name].revision for dataset, name in files} & set(revisions)
+    assert second == first
+    assert rows_on(user, "2025-10-03", "support_tickets") == user.entries("support_tickets")[files[2][1]].loaded
+
+
+def test_the_deploy_caps_redshift_and_a_destroy_leaves_the_data(account, assembly, user):
+    (limit,) = account.redshift.usage_limits.values()
+    assert (limit["period"], limit["breachAction"], limit["amount"]) == ("monthly", "deactivate", 40)
+    password = json.loads(account.secret(account.stacks.outputs["PowerBiSecretArn"]))["password"]
+    assert password not in "".join(
+        [*(it.log for it in account.invocations), *map(str, account.redshift.stand_in.calls)]
+    )
+
+    calls = len(account.gateway.calls)
+    account.stacks.delete_custom_resources()
+    assert account.gateway.calls[calls:] == []
+    resources = (item for stack in assembly.templates.values() for item in stack["Resources"].values())
+    assert [item["DeletionPolicy"] for item in resources if item["Type"] == "AWS::S3::Bucket"] == [
+        "RetainExceptOnCreate"
+    ]
