@@ -28,7 +28,8 @@ from careplus.warehouse.tables import quoted, standard_literal, tables
 from careplus.warehouse.views import all_views
 
 KEY = "warehouse/careplus_db.duckdb"
-_LOAD_MEMORY = "768MB"
+_LOAD_THREADS = min(4, os.cpu_count() or 1)
+_LOAD_MEMORY = f"{128 * max(2, _LOAD_THREADS)}MB"
 _NO_FAULT_OF_A_FILE = (
     duckdb.OutOfMemoryException,
     duckdb.TransactionException,
@@ -60,7 +61,7 @@ def load(stages: Stages, config: Config) -> Loaded:
             for spilled in path.parent.glob("*.tmp"):
                 shutil.rmtree(spilled)
             _upgrade(path, config)
-            with _connect(path, memory_limit=_LOAD_MEMORY) as connection:
+            with _connect(path, memory_limit=_LOAD_MEMORY, threads=str(_LOAD_THREADS)) as connection:
                 return _Work(connection, stages, config).do()
 
 
