@@ -105,7 +105,7 @@ def test_july_from_mysql_gives_the_right_answers_in_redshift_and_athena(account,
     assert {fact: float(answer) for fact, answer in rows} == pytest.approx(JULY, rel=2e-6)
     assert user.redshift(f"SELECT COUNT(*) FROM reporting.support_tickets WHERE {IN_JULY}", user="powerbi") == [(746,)]
     assert user.alerts() == alerts_before
-    # With the operator's policy alone, these read the source, the lake, Athena and Redshift.
+    # With the operator's policy alone, this reads the source, the lake, Athena and Redshift.
     user.careplus(user.operator, "reconcile", **sources)
 
 
@@ -131,6 +131,21 @@ def test_a_multipart_upload_with_an_awkward_name_is_loaded_once(account, user):
     s3.complete_multipart_upload(**place, MultipartUpload={"Parts": [{"PartNumber": 1, "ETag": tag}]})
     account.settle()
     assert rows_on(user, "2025-08-02", "support_logs_versions") == 1
+
+
+def test_a_message_that_always_fails_is_a_dead_letter_and_spares_its_batch(account, user):
+    sqs = account.client("sqs")
+    parse, dead = (sqs.get_queue_url(QueueName=f"careplus-prod-{it}")["QueueUrl"] for it in ("parse", "dead-letters"))
+    sqs.send_message(QueueUrl=parse, MessageBody="not JSON")
+    send_log(user, "2025-08-07")
+    # After its first delivery it is alone in its batch, so the whole invocation fails.
+    for _ in range(4):
+        with pytest.raises(RehearsalError, match="Every message of the batch failed"):
+            account.settle()
+        assert rows_on(user, "2025-08-07") == 2
+    account.settle()
+    assert [message.body for message in waiting("careplus-prod-dead-letters")] == ["not JSON"]
+    sqs.purge_queue(QueueUrl=dead)
 
 
 def test_the_scheduled_sweep_heals_a_lost_event(account, user):
