@@ -3,11 +3,7 @@
 import csv
 import json
 
-import pytest
-
-from tests.rehearsal.account.account import Account
 from tests.rehearsal.account.assembly import lint, synthesize
-from tests.rehearsal.user import User
 from tests.support import examples
 
 OPTIONS = """
@@ -18,23 +14,6 @@ redshift_allow = ["203.0.113.0/24"]
 """
 CONFIG = examples.CONFIG + OPTIONS
 RAW_CRAWL, PROCESSED_CRAWL = "entities-raw", "entities-processed"
-
-
-@pytest.fixture(scope="module")
-def assembly(tmp_path_factory):
-    return synthesize(tmp_path_factory.mktemp("home"), CONFIG)
-
-
-@pytest.fixture(scope="module")
-def account(assembly, tmp_path_factory):
-    with Account(tmp_path_factory.mktemp("account")) as account:
-        account.deploy(assembly)
-        yield account
-
-
-@pytest.fixture(scope="module")
-def user(account, assembly):
-    return User(account, assembly)
 
 
 def interval(account):

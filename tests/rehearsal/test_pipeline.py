@@ -13,11 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.rehearsal.account.account import Account, RehearsalError
+from tests.rehearsal.account.account import RehearsalError
 from tests.rehearsal.account.assembly import lint, synthesize
 from tests.rehearsal.account.queues import waiting
 from tests.rehearsal.account.template import listed
-from tests.rehearsal.user import User
 from tests.support.records import HEADER, entry, ticket
 
 CONFIG = '[deploy]\nredshift_readers = ["operator"]\n'
@@ -53,24 +52,6 @@ JULY = {
     **{"Email": 205, "Web Form": 192, "Chat": 183, "Phone": 166},
     **{"no interactions": 139, "mean interactions": 4.61614, "mean minutes": 1066.657, "median minutes": 1085.5},
 }
-
-
-@pytest.fixture(scope="module")
-def assembly(tmp_path_factory):
-    return synthesize(tmp_path_factory.mktemp("home"), CONFIG)
-
-
-@pytest.fixture(scope="module")
-def account(assembly, tmp_path_factory):
-    with Account(tmp_path_factory.mktemp("account")) as account:
-        account.deploy(assembly)
-        account.settle()
-        yield account
-
-
-@pytest.fixture(scope="module")
-def user(account, assembly):
-    return User(account, assembly)
 
 
 def send_log(user, day, name="support_logs_{}.log"):
