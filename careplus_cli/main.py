@@ -39,6 +39,8 @@ def build_app(names: list[str]) -> typer.Typer:
 def main() -> None:
     # NumPy would start a thread pool for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator cannot reuse what NumPy frees, which adds some 60 MB to the peak.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # The interpreter's last collections would walk every object of every library, for 0.1 s or more.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -42,7 +42,7 @@ def judge_in_threads(judge: Callable[[Chunk], Judged], chunks: Iterator[Chunk]) 
         pending: deque[Future[Judged]] = deque()
         for chunk in chain(first, chunks):
             pending.append(pool.submit(judge, chunk))
-            if len(pending) > 2 * threads:
+            if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,6 +1,7 @@
 """Parquet as Athena and Redshift both read it."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,13 +12,16 @@ _SAMPLE = 2048
 
 
 class ParquetFile:
-    """Gathers batches into row groups. The file appears with the first group, or on `close`."""
+    """Gathers batches into row groups, and writes each while the next fills."""
 
     def __init__(self, path: Path, schema: pa.Schema) -> None:
         self.path, self.schema, self.rows = path, schema, 0
         self._writer: pq.ParquetWriter | None = None
         self._batches: list[pa.RecordBatch] = []
         self._bytes = 0
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] = Future()
+        self._writing.set_result(None)
 
     def add(self, columns: Mapping[str, object], rows: int) -> None:
         """A value that is not an array stands for every row."""
@@ -29,18 +33,25 @@ class ParquetFile:
         self.rows += rows
         self._bytes += self._batches[-1].get_total_buffer_size()
         if self._bytes >= _GROUP_BYTES:
-            self._flush()
+            self._writing.result()
+            self._writing = self._thread.submit(self._write, self._take_group())
 
     def close(self) -> None:
-        self._flush().close()
+        self._writing.result()
+        self._write(self._take_group())
+        self.abandon()
 
     def abandon(self) -> None:
+        self._thread.shutdown()
         if self._writer:
             self._writer.close()
 
-    def _flush(self) -> pq.ParquetWriter:
+    def _take_group(self) -> pa.Table:
         table = pa.Table.from_batches(self._batches, self.schema)
         self._batches, self._bytes = [], 0
+        return table
+
+    def _write(self, table: pa.Table) -> None:
         if self._writer is None:
             self._writer = pq.ParquetWriter(
                 self.path,
@@ -52,7 +63,6 @@ class ParquetFile:
             )
         if len(table):
             self._writer.write_table(table)
-        return self._writer
 
 
 def _repetitive(table: pa.Table) -> list[str]:

@@ -10,6 +10,7 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from careplus.clock import utc_now
 from careplus.exceptions import ConflictError, LakeError, SettingError
 from careplus.lake.base import ABSENT, Lake, Stored
 
@@ -67,13 +68,13 @@ class S3Lake(Lake):
 
     def upload(self, key: str, path: Path) -> Stored:
         if path.stat().st_size < MULTIPART_BYTES:
-            self.write(key, path.read_bytes())
-        else:
-            from s3transfer.manager import TransferConfig, TransferManager
+            content = path.read_bytes()
+            return Stored(key, len(content), self.write(key, content), utc_now())
+        from s3transfer.manager import TransferConfig, TransferManager
 
-            config = TransferConfig(multipart_threshold=MULTIPART_BYTES)
-            with self._explained("write", key), TransferManager(self.client, config) as transfers:
-                transfers.upload(str(path), self.bucket, self.prefix + key).result()
+        config = TransferConfig(multipart_threshold=MULTIPART_BYTES)
+        with self._explained("write", key), TransferManager(self.client, config) as transfers:
+            transfers.upload(str(path), self.bucket, self.prefix + key).result()
         stored = self.stat(key)
         if stored is None:
             raise ConflictError(f"{self.url(key)} was removed as soon as it was written.")
