@@ -56,15 +56,15 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield (lake := _check("lake", partial(_lake, settings)))
     if lake.level == "FAIL":
         return
-    if settings.lake.is_local and any(column.personal == "hash" for it in datasets for column in it.columns.values()):
+    if settings.lake.is_local and any(dataset.hashes for dataset in datasets):
         yield _check("hash key", partial(_hash_key, settings))
-    for subject, check in (("ledger", _ledger), ("warehouse", _warehouse)):
+    checks = {"ledger": _ledger, "warehouse": _warehouse}
+    checks |= {"redshift": _redshift} if settings.get("CAREPLUS_REDSHIFT_WORKGROUP") else {}
+    for subject, check in checks.items():
         finding = _check(subject, partial(check, settings))
         if finding.level == "FAIL" and not settings.lake.is_local and _ingested(settings):
             finding = Finding("warn", subject, f"{finding.detail} A host that only ingests does not need this.")
         yield finding
-    if settings.get("CAREPLUS_REDSHIFT_WORKGROUP"):
-        yield _check("redshift", partial(_redshift, settings))
 
 
 def _check(subject: str, check: Callable[[], str]) -> Finding:

@@ -12,13 +12,13 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from careplus.cleaning.digests import Seen
+from careplus.cleaning.digests import Seen, repeat_filter
 from careplus.cleaning.findings import Breach, Findings, describe, findings
 from careplus.cleaning.judge import Judged
 from careplus.cleaning.tally import Tally
 from careplus.datasets import Dataset
 from careplus.readers import Chunk
-from careplus.readers.records import Mask
+from careplus.readers.records import Mask, Numbers
 
 # More threads would wait for the one that writes, and each holds a chunk in memory.
 MAX_THREADS = 4
@@ -86,26 +86,33 @@ def _by_key(judged: Iterable[Judged]) -> Iterator[tuple[Judged, Mask, Mask | Non
     summaries, size = [], 0
     with tempfile.TemporaryFile() as spill:
         for chunk in judged:
+            assert chunk.keys is not None
             summaries.append((chunk.identities, chunk.keys, chunk.rejected))
             size += chunk.rows.nbytes + sum(found.records.nbytes for found in chunk.findings)
             if size <= _HELD_BYTES:
                 held.append(chunk)
             else:
                 pickle.dump(chunk, spill, pickle.HIGHEST_PROTOCOL)
-        verdicts = []
-        rows = sum(len(rejected) for _, _, rejected in summaries)
-        records_seen, keys_seen = Seen(rows), Seen(rows)
-        while summaries:
-            identities, keys, rejected = summaries.pop()
-            assert keys is not None
-            distinct = records_seen.add(identities[::-1])[::-1]
-            superseded = distinct & ~rejected
-            superseded[superseded.copy()] = ~keys_seen.add(keys[superseded][::-1])[::-1]
-            verdicts.append((distinct, superseded))
-        del records_seen, keys_seen
+        verdicts = _newest_of_each_key(summaries)
         spill.seek(0)
-        for distinct, superseded in reversed(verdicts):
+        for distinct, superseded in verdicts:
             yield held.popleft() if held else pickle.load(spill), distinct, superseded
+
+
+def _newest_of_each_key(summaries: list[tuple[Numbers, Numbers, Mask]]) -> list[tuple[Mask, Mask]]:
+    """For each chunk's identities, keys and rejections: which records are distinct, and which superseded."""
+    may_repeat = repeat_filter([keys for _, keys, _ in summaries])
+    records_seen, keys_seen, verdicts = Seen(), Seen(), []
+    while summaries:
+        identities, keys, rejected = summaries.pop()
+        distinct, superseded = np.ones(len(keys), bool), np.zeros(len(keys), bool)
+        # Backwards, so that the last record comes first. Most keys occur once, and need no look-up.
+        rows = np.flatnonzero(may_repeat(keys))[::-1]
+        distinct[rows] = records_seen.add(identities[rows])
+        rows = rows[distinct[rows] & ~rejected[rows]]
+        superseded[rows] = ~keys_seen.add(keys[rows])
+        verdicts.append((distinct, superseded))
+    return verdicts[::-1]
 
 
 def _superseded(dataset: Dataset, chunk: Judged, superseded: Mask) -> Findings:

@@ -53,12 +53,22 @@ def row_digests(columns: Sequence[pa.Array], digest: Digest) -> Numbers:
     return np.frombuffer(digest(texts[0].to_numpy(zero_copy_only=False)), np.uint64).reshape(rows, 2)
 
 
+def repeat_filter(batches: Sequence[Numbers]) -> Callable[[Numbers], Mask]:
+    """A test that is true of every digest that occurs twice in `batches`, and of few others."""
+    words = np.concatenate([np.zeros(0, np.uint64), *(digests[:, 1] for digests in batches)])
+    words.sort()
+    repeated = words[1:][words[1:] == words[:-1]].view(np.int64)
+    marks = np.zeros(16 << len(repeated).bit_length(), bool)
+    marks[repeated & len(marks) - 1] = True
+    return lambda digests: marks.take(digests[:, 1].view(np.int64) & len(marks) - 1)
+
+
 class Seen:
     """A set of digests at about 30 bytes each: a hash table with linear probing, filled a batch at a time."""
 
-    def __init__(self, expected: int = 0) -> None:
-        self._digests = np.zeros((2, expected + 1), np.uint64)  # Number 0 marks an empty slot.
-        self._slots = np.zeros(1 << (2 * expected).bit_length(), np.uint32)
+    def __init__(self) -> None:
+        self._digests = np.zeros((2, 1), np.uint64)  # Number 0 marks an empty slot.
+        self._slots = np.zeros(1, np.uint32)
         self._count = 1
 
     def add(self, digests: Numbers) -> Mask:

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,7 @@ from careplus.lake.base import ABSENT, Lake, Stored
 from careplus.layout import STATUS
 
 _ABANDONED_SECONDS = 24 * 3600
+_THREADS_TURN = threading.Lock()
 
 
 class FolderLake(Lake):
@@ -112,9 +115,19 @@ class FolderLake(Lake):
         finally:
             draft.unlink(missing_ok=True)
 
-    def _turn(self, key: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def _turn(self, key: str) -> Iterator[None]:
         """status/ is most of what is written, and only a mirror that the sweep mends. So it is not locked or synced."""
-        return nullcontext() if key.startswith(STATUS) else self.lock("write")
+        if key.startswith(STATUS):
+            yield
+        else:
+            # Threads queue among themselves first, since waiting for a file lock is polling.
+            with _THREADS_TURN, self._write_lock:
+                yield
+
+    @cached_property
+    def _write_lock(self) -> FileLock:
+        return self.lock("write")
 
     def _keep_version(self, present: Stored) -> None:
         kept = self._path(f"versions/{present.key}/{present.modified:%Y%m%dT%H%M%S}-{present.etag}")

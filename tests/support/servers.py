@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import stat
 import subprocess
 import sys
 import tempfile
@@ -70,15 +71,18 @@ def run_mysql(port, script):
 def postgres_server():
     """Yields the port. The user is postgres, with no password."""
     with tempfile.TemporaryDirectory() as folder:
-        port, user = free_port(), {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        port, user, wrapper = free_port(), {}, []
+        # PostgreSQL refuses to run as root. Where no other user can reach the checkout, root takes another id.
+        if os.geteuid() == 0 and all(parent.stat().st_mode & stat.S_IXOTH for parent in SERVERS.parents):
             shutil.chown(folder, "nobody")
             user = {"user": "nobody", "cwd": folder}
+        elif os.geteuid() == 0:
+            wrapper = ["unshare", "--user", "--map-user=65534"]
         data = Path(folder) / "data"
         initdb = [SERVERS / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        subprocess.run(initdb, check=True, capture_output=True, **user)
+        subprocess.run([*wrapper, *initdb], check=True, capture_output=True, **user)
         command = [SERVERS / "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
-        with serving(command, port, **user):
+        with serving([*wrapper, *command], port, **user):
             while subprocess.run([SERVERS / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]).returncode == 1:
                 time.sleep(0.05)
             yield port
