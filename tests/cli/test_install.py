@@ -1,7 +1,10 @@
 """The product works from what a user installs, with no checkout and no development dependency."""
 
+import base64
+import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,35 +25,34 @@ def call(*command, cwd, **variables):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """A wheel of the files that git knows, in an environment with the locked runtime dependencies alone."""
-    folder = tmp_path_factory.mktemp("install")
+def release(tmp_path_factory):
+    """The files that git knows, as a repository and as a wheel, and the locked versions of their dependencies."""
+    folder = tmp_path_factory.mktemp("release")
+    source = folder / "source"
     for name in call("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).exists():
-            (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / "source" / name)
-    call(UV, "build", "--wheel", "--python", sys.executable, "-o", folder, "source", cwd=folder)
-    shutil.rmtree(folder / "source")
-    call(
-        UV,
-        "export",
-        "--frozen",
-        "--no-dev",
-        "--no-emit-project",
-        "--no-hashes",
-        "--all-extras",
-        "-o",
-        folder / "pins.txt",
-        cwd=ROOT,
-    )
-    call(UV, "venv", "--python", sys.executable, cwd=folder)
-    call(UV, "pip", "install", "-c", "pins.txt", next(folder.glob("*.whl")), cwd=folder)
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "Release"]):
+        call(*git, *step, cwd=source)
+    call(UV, "build", "--wheel", "--python", sys.executable, "-o", folder, source, cwd=folder)
+    pins = call(UV, "export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes", "--all-extras", cwd=ROOT)
+    (folder / "pins.txt").write_text(pins)
     return folder
 
 
-def test_demo_run_query_and_dashboard_work_from_the_wheel(installed, tmp_path):
-    careplus = installed / ".venv" / "bin" / "careplus"
-    assert "pytest==" not in call(UV, "pip", "freeze", cwd=installed)
+def install(release, requirement, folder):
+    call(UV, "venv", "--python", sys.executable, cwd=folder)
+    call(UV, "pip", "install", "-c", release / "pins.txt", requirement, cwd=folder)
+    return folder / ".venv" / "bin" / "careplus"
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_demo_run_query_and_dashboard_work_as_installed(release, tmp_path, origin):
+    requirement = next(release.glob("*.whl")) if origin == "wheel" else f"git+{(release / 'source').as_uri()}"
+    careplus = install(release, requirement, tmp_path)
+    assert "pytest==" not in call(UV, "pip", "freeze", cwd=tmp_path)
     shown = call(careplus, "demo", cwd=tmp_path, CAREPLUS_LAKE=str(tmp_path / "real-lake"))
     assert not (tmp_path / "real-lake").exists()
     home = tmp_path / "careplus-demo"
@@ -61,12 +63,13 @@ def test_demo_run_query_and_dashboard_work_from_the_wheel(installed, tmp_path):
     [accounting] = [line.split() for line in shown.splitlines() if line.startswith("support_tickets")]
     assert answer["n"] == int(accounting[3]) > 500
     call(careplus, "dashboard", "-o", "page.html", cwd=home)
-    assert "Agent 01" in (home / "page.html").read_text()
+    [packed] = re.findall(r'id="data">([^<]+)<', (home / "page.html").read_text(encoding="utf-8"))
+    assert json.loads(gzip.decompress(base64.b64decode(packed)))["all_tickets"] == answer["n"]
 
 
-def test_with_the_cdk_extra_init_writes_a_folder_that_synthesizes(installed, tmp_path):
-    call(UV, "pip", "install", "-c", "pins.txt", f"{next(installed.glob('*.whl'))}[cdk]", cwd=installed)
-    call(installed / ".venv" / "bin" / "careplus", "init", cwd=tmp_path)
+def test_with_the_cdk_extra_init_writes_a_folder_that_synthesizes(release, tmp_path, tmp_path_factory):
+    careplus = install(release, f"{next(release.glob('*.whl'))}[cdk]", tmp_path_factory.mktemp("environment"))
+    call(careplus, "init", cwd=tmp_path)
     path = f"{SERVERS}{os.pathsep}{os.environ['PATH']}"
     call(
         SERVERS / "cdk", "synth", "-q", "--no-notices", "--no-lookups", cwd=tmp_path, PATH=path, CDK_HOME=str(tmp_path)
