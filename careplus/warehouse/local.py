@@ -29,7 +29,12 @@ from careplus.warehouse.views import all_views
 
 KEY = "warehouse/careplus_db.duckdb"
 _LOAD_THREADS = min(4, os.cpu_count() or 1)
-_LOAD_MEMORY = f"{128 * max(2, _LOAD_THREADS)}MB"
+_LOAD_OPTIONS = {
+    "threads": str(_LOAD_THREADS),
+    "memory_limit": f"{128 * max(2, _LOAD_THREADS)}MB",
+    # To keep the rows' order, which no table promises, DuckDB would compress them all on one thread.
+    "preserve_insertion_order": "false",
+}
 _NO_FAULT_OF_A_FILE = (
     duckdb.OutOfMemoryException,
     duckdb.TransactionException,
@@ -61,7 +66,7 @@ def load(stages: Stages, config: Config) -> Loaded:
             for spilled in path.parent.glob("*.tmp"):
                 shutil.rmtree(spilled)
             _upgrade(path, config)
-            with _connect(path, memory_limit=_LOAD_MEMORY, threads=str(_LOAD_THREADS)) as connection:
+            with _connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
                 return _Work(connection, stages, config).do()
 
 
