@@ -12,7 +12,7 @@ from careplus.datasets import MB, Dataset
 from careplus.exceptions import FileError
 from careplus.readers.records import LF, MAX_RECORD_BYTES, Chunk, too_long
 
-BLOCK_BYTES = 6 * 2**20
+BLOCK_BYTES = 4 * 2**20
 _GZIP = b"\x1f\x8b"
 
 
