@@ -8,7 +8,7 @@ OFFLINE := AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing AWS_ENDPOINT_
 
 .PHONY: demo test lint tools bench cost deploy-ministack
 
-demo: $(UV)
+demo: $(UV) | .venv
 	$(UV) sync --quiet --locked --compile-bytecode --inexact --no-dev --python $(PYTHON)
 	$(BIN)/careplus demo
 
@@ -21,7 +21,7 @@ lint: tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-tools: $(UV)
+tools: $(UV) | .venv
 	$(UV) sync --quiet --locked --compile-bytecode --all-extras --python $(PYTHON)
 	$(BIN)/python tools/install.py
 
@@ -37,3 +37,7 @@ deploy-ministack: tools
 $(UV):
 	$(PYTHON) -m venv .tools/uv
 	.tools/uv/bin/pip install --quiet uv==0.14.0
+
+# uv would make one without pip, and `pip install` in it would then change some other Python.
+.venv:
+	$(PYTHON) -m venv $@
