@@ -15,6 +15,7 @@ from tests.rehearsal.user import User
 
 PARSE, JOB = "careplus-prod-parse", "careplus-prod-clean"
 LOGS = parse_config("").dataset("support_logs")
+LOG_COLUMNS = ", ".join(f'"{name}"' for name in LOGS.columns)
 ENTRIES_A_DAY, TICKETS_A_DAY = 85, 26
 _TILE_ENTRIES = 85_000
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from benchmarks.deployed import ENTRIES_A_DAY, LOGS, PARSE, deployed, log_event
+from benchmarks.deployed import ENTRIES_A_DAY, LOG_COLUMNS, LOGS, PARSE, deployed, log_event
 from benchmarks.harness import ROOT, ROUNDS, Contender, check_same_rows, race
 from benchmarks.inputs import write_logs
 
@@ -22,7 +22,6 @@ sys.path.insert(0, sys.argv[1])
 import botocore.session, numpy, pyarrow.compute, pyarrow.parquet
 botocore.session.get_session().create_client("s3")
 """
-_COLUMNS = ", ".join(f'"{name}"' for name in LOGS.columns)
 
 
 def run(scratch: Path) -> None:
@@ -54,7 +53,7 @@ def run(scratch: Path) -> None:
         (ours,) = [key for key in user.entries(LOGS.name)[NAME].outputs if "/processed/" in key]
         for name, key in (("ours", ours), ("theirs", THEIRS)):
             (scratch / f"{name}.parquet").write_bytes(user.lake.read(key)[0])
-    check_same_rows(*(f"SELECT {_COLUMNS} FROM '{scratch / name}.parquet'" for name in ("ours", "theirs")))
+    check_same_rows(*(f"SELECT {LOG_COLUMNS} FROM '{scratch / name}.parquet'" for name in ("ours", "theirs")))
 
 
 def _install(python: Path, folder: Path) -> Path:

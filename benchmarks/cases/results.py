@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
+from benchmarks.deployed import LOG_COLUMNS
 from benchmarks.harness import CAREPLUS, Contender, check_same_rows, measure, peer, race
 from benchmarks.inputs import write_logs
-from careplus.settings import load_settings
 
 _READ = "import careplus; frame = careplus.read_dataset('support_logs'); print(len(frame), frame.response_time.sum())"
 
@@ -21,9 +21,8 @@ def run(scratch: Path) -> None:
         peers = [Contender(it, peer("read_results", it, lake, home / f"{it}.csv")) for it in ("duckdb", "pandas")]
         ours = Contender("careplus export", [CAREPLUS, "export", "support_logs", "-o", "ours.csv"], cwd=home)
         race(f"{entries:,} log entries to CSV", [ours, *peers])
-        columns = ", ".join(f'"{name}"' for name in load_settings(home).config.dataset("support_logs").columns)
         for it in peers:
-            check_same_rows(*(f"SELECT {columns} FROM '{home / name}.csv'" for name in ("ours", it.name)))
+            check_same_rows(*(f"SELECT {LOG_COLUMNS} FROM '{home / name}.csv'" for name in ("ours", it.name)))
 
         ours = Contender("read_dataset", [sys.executable, "-c", _READ], cwd=home)
         theirs = Contender("pandas", peer("read_results", "pandas", lake))
