@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from careplus.settings import Settings
 
 _WITHOUT_PANDAS = str(Path(__file__).with_name("without_pandas"))
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def tune_process() -> None:
@@ -28,6 +29,8 @@ def tune_process() -> None:
     # pyarrow and DuckDB import pandas wherever it is installed, only to check the types of their arguments. That
     # costs 0.2 s and 40 MB, and neither has a setting against it.
     sys.path.insert(0, _WITHOUT_PANDAS)
+    # Imports make some 100,000 objects and no garbage, and by default the collector would look at them many times.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # The interpreter's last collections would walk every object of every library, for 0.1 s or more.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -67,6 +67,8 @@ class Tracker:
         state = {"through": self.through, "after": self.after, "lake": self.lake.url(), "cursor": self.cursor}
         with replacing(self.path) as file:
             file.write(json.dumps(state | {"raw": self.raw, "seen": self.seen}, default=str).encode())
+            file.flush()
+            os.fsync(file.fileno())
 
     def span(self, window: Window, today: date) -> Span:
         assert self.dataset.source
@@ -112,8 +114,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f"{path.name}.draft")
     with draft.open("wb") as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
     draft.replace(path)
 
 

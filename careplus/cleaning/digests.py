@@ -15,7 +15,7 @@ from careplus.readers.arrays import Mask, Numbers, as_mask
 Digest = Callable[[Iterable[bytes]], bytes]
 _BATCH = 2**16
 # Each row becomes a Python object. A few at a time reuse the same memory, and let other threads have the global lock.
-_ROWS_AT_A_TIME = 2048
+_ROWS_AT_A_TIME = 1024
 
 
 def fast_digest(values: Iterable[bytes]) -> bytes:
@@ -52,9 +52,13 @@ def row_digests(columns: Sequence[pa.Array], digest: Digest) -> Numbers:
         texts.insert(0, pa.Array.from_buffers(pa.binary(), rows, buffers))
     if len(texts) > 1 or texts[0].null_count:
         texts = [pc.binary_join_element_wise(*texts, b"\0", null_handling="replace", null_replacement=b"\xff")]
-    pieces = (texts[0][start : start + _ROWS_AT_A_TIME] for start in range(0, rows, _ROWS_AT_A_TIME))
-    digests = b"".join([digest(piece.to_numpy(zero_copy_only=False)) for piece in pieces])
-    return np.frombuffer(digests, np.uint64).reshape(rows, 2)
+    return np.frombuffer(value_digests(texts[0], digest), np.uint64).reshape(rows, 2)
+
+
+def value_digests(values: pa.Array, digest: Digest) -> bytes:
+    """Of a binary array that has no NULL."""
+    pieces = (values[start : start + _ROWS_AT_A_TIME] for start in range(0, len(values), _ROWS_AT_A_TIME))
+    return b"".join([digest(piece.to_numpy(zero_copy_only=False)) for piece in pieces])
 
 
 def repeat_filter(batches: Sequence[Numbers]) -> Callable[[Numbers], Mask]:

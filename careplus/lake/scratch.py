@@ -1,13 +1,13 @@
 """Temporary folders that do not outlive a killed process for long."""
 
+import fcntl
 import os
 import shutil
 import tempfile
 import weakref
 from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import BinaryIO
 
 _PREFIX = "careplus-scratch-"
 
@@ -23,26 +23,28 @@ class Scratch:
         clear_abandoned(parent)
         # It gets the name that others look for only once it is locked.
         unlocked = Path(tempfile.mkdtemp(prefix=".careplus-", dir=parent))
-        lock = _lock(unlocked)
-        lock.acquire()
+        lock = _lock_file(unlocked)
+        fcntl.flock(lock, fcntl.LOCK_EX)
         self.path = unlocked.rename(parent / f"{_PREFIX}{unlocked.name.rpartition('-')[2]}")
         weakref.finalize(self, _remove, self.path, lock, os.getpid())
 
 
 def clear_abandoned(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*"):
-        # Another user's folder, or a link to anywhere, is not ours to clear.
-        with suppress(Timeout, OSError):
+        # Another user's folder, or a link to anywhere, is not ours to clear. A lock that is held is an OSError too.
+        with suppress(OSError):
             if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
-                with _lock(folder).acquire(timeout=0):
+                with _lock_file(folder) as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(folder)
 
 
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / "lock", thread_local=False)
+def _lock_file(folder: Path) -> BinaryIO:
+    """Every command has a scratch folder, and filelock would add a tenth to the time that the quickest take."""
+    return (folder / "lock").open("ab", buffering=0)
 
 
-def _remove(folder: Path, lock: FileLock, owner: int) -> None:
+def _remove(folder: Path, lock: BinaryIO, owner: int) -> None:
     if os.getpid() == owner:  # A forked child ends without taking its parent's folder.
         shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
+    lock.close()

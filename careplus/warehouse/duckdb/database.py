@@ -25,7 +25,7 @@ from careplus.warehouse.duckdb.movement import MovementCount, parquet_of
 from careplus.warehouse.loading import Loaded
 from careplus.warehouse.migration import Plan, Target, plan_migration
 from careplus.warehouse.models.identity import models_id
-from careplus.warehouse.pending import HELD, Comparison, all_entries, record_failed, record_loaded, stored_as
+from careplus.warehouse.pending import HELD, Comparison, all_entries, pending, record_failed, record_loaded, stored_as
 from careplus.warehouse.tables import quoted, standard_literal, tables
 from careplus.warehouse.views import all_views
 from careplus.zones import UTC
@@ -58,13 +58,17 @@ def check(lake: Lake, config: Config) -> None:
 def load(stages: Stages, config: Config) -> Loaded:
     """Bring the tables and views up to the declarations, and the rows up to the ledger."""
     lake = stages.lake
-    if lake.stat(KEY):
+    if lake.stat(KEY) and not pending(stages.ledger, config):
         with read_only(lake) as connection:
             if _is_current(connection, config) and _has_notices(connection, lake):
                 comparison = _compare(connection, stages, config)
                 if not (comparison.due or comparison.unknown or comparison.corrections):
                     return Loaded()
     with file_to_write(lake) as path:
+        if path.exists():
+            with connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
+                if _is_current(connection, config):
+                    return _catch_up(connection, stages, config)
         _upgrade(path, config)
         with connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
             return _catch_up(connection, stages, config)
@@ -153,8 +157,7 @@ def _upgrade(path: Path, config: Config) -> None:
         with connect(path) as connection:
             plan = _plan(connection, path, config)
             if not plan.purges:
-                if not _is_current(connection, config):
-                    _apply(connection, plan, config)
+                _apply(connection, plan, config)
                 return
     # Built aside, so that a kill leaves no half-made file. A purge too takes a new file: free blocks keep old values.
     draft = path.with_name("draft.duckdb")

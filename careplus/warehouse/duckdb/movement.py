@@ -61,7 +61,10 @@ class MovementCount:
             if part.table == self._table:
                 sources.append(f"SELECT {key} FROM {parquet_of(lake, part)}")
         self._connection.execute(f"CREATE TEMP TABLE {touched} AS {' UNION '.join(sources)}")
-        versions = f"(SELECT * FROM {self._table} SEMI JOIN {touched} USING ({key}))"
+        # The load leaves the other files' rows as they are, so the table is searched for them only once.
+        rows, others = f"{self._table} SEMI JOIN {touched} USING ({key})", quoted(f"_others_{self._dataset.name}")
+        self._connection.execute(f"CREATE TEMP TABLE {others} AS SELECT * FROM {rows} WHERE NOT {self._of_due}")
+        versions = f"(SELECT * FROM {others} UNION ALL SELECT * FROM {rows} WHERE {self._of_due})"
         return f"({dataset_view(self._dataset, versions).sql})"
 
     def _first_rows(self) -> str:

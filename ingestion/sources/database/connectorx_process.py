@@ -6,6 +6,7 @@ have yet to take waits on disk and not in memory.
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from ingestion.sources.database.deadline import NoAnswerError
 from ingestion.sources.database.server import Batches, ReadError
 
 _CHILD = Path(__file__).with_name("connectorx_child.py")
+# ConnectorX allocates each value apart, and frees them by the hundred. By default glibc keeps only seven at hand.
+_TUNING = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=1024"}
 
 
 class Request(TypedDict):
@@ -39,7 +42,12 @@ def read(request: Request, scratch: Path) -> Batches:
         TemporaryDirectory(dir=scratch) as folder,
         # -P keeps the modules beside the script from hiding others. On standard error, a Rust panic fills a page.
         subprocess.Popen(
-            [sys.executable, "-P", _CHILD, folder], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+            [sys.executable, "-P", _CHILD, folder],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            env=_TUNING | os.environ,
         ) as child,
     ):
         assert child.stdin

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import xxhash
 
-from careplus.readers.arrays import offsets_and_bytes
+from careplus.readers.arrays import LF, as_mask, matches, offsets_and_bytes, spread
 from careplus.readers.csv.splitting import record_ends, whole_records
 from ingestion.tracker import Content
 
@@ -27,11 +26,13 @@ def csv_header(headings: Sequence[str]) -> bytes:
 
 def csv_lines(columns: Sequence[pa.Array]) -> pa.Array:
     """Each row with its line break."""
-    *fields, last = (_quoted(column.cast(pa.binary())) for column in columns)
-    ended = pc.binary_join_element_wise(last, b"", b"\n", null_handling="replace")
-    lines = pc.binary_join_element_wise(*fields, ended, b",", null_handling="replace")
+    fields = [_quoted(column.cast(pa.binary())) for column in columns]
+    lines = pc.binary_join_element_wise(*fields, b"", b",", null_handling="replace")
+    # Each line now ends with a comma too many, which gives way to the line break.
+    offsets, octets = offsets_and_bytes(lines)
+    octets[offsets[1:] - 1] = LF
     if all(column.null_count for column in columns):
-        blank = b"," * len(fields) + b"\n"
+        blank = b"," * (len(fields) - 1) + b"\n"
         return pc.if_else(pc.equal(lines, blank), _NULL + blank, lines)
     return lines
 
@@ -88,10 +89,16 @@ def _records(piece: bytes) -> list[bytes]:
 
 
 def _quoted(column: pa.Array) -> pa.Array:
-    offsets, data = offsets_and_bytes(column)
-    text = data.tobytes()
-    if any(mark in text for mark in (b",", b'"', b"\n", b"\r", b"\\")):
-        quoted = pc.binary_join_element_wise(b'"', pc.replace_substring(column, '"', '""'), b'"', b"")
-        return pc.if_else(pc.match_substring_regex(column, '^(\\\\N)?$|[,"\r\n]'), quoted, column)
-    has_empty_text = np.count_nonzero(offsets[1:] == offsets[:-1]) > column.null_count
-    return pc.if_else(pc.equal(column, b""), b'""', column) if has_empty_text else column
+    """With quotes around each value that is empty, holds a mark of CSV, or would pass for our mark of NULL."""
+    offsets, octets = offsets_and_bytes(column)
+    text = octets.tobytes()
+    is_empty = offsets[1:] == offsets[:-1]
+    if (is_empty & as_mask(column.is_valid())).any():
+        column = pc.if_else(pc.equal(column, b""), b'""', column)
+    if not any(mark in text for mark in (b",", b'"', b"\n", b"\r", b"\\")):
+        return column
+    is_marked = ~is_empty
+    is_marked[is_marked] = matches(column.filter(is_marked), r'^\\N$|[,"\r\n]')
+    doubled = pc.replace_substring(column.filter(is_marked), '"', '""')
+    quoted = pc.binary_join_element_wise(b'"', doubled, b'"', b"")
+    return pc.if_else(is_marked, spread(quoted, is_marked), column)

@@ -99,6 +99,7 @@ class KeyIndex:
                 self.files, self.is_saved = files, True
 
     def save(self, path: Path) -> None:
+        """With no wait for the disk: a copy that a power cut has damaged fails its checksum, and is made anew."""
         if not self.is_saved:
             about = np.frombuffer(json.dumps([self.basis, self.files]).encode(), np.uint8)
             with replacing(path) as file:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from careplus.cleaning.digests import value_digests
 from careplus.cleaning.text import without
 from careplus.cleaning.values import convert
 from careplus.declarations.datasets import CHANGE_HEADINGS, Dataset
@@ -112,5 +113,5 @@ def _is_filled(values: pa.Array) -> Mask:
 def _digests(values: pa.Array) -> Numbers:
     if values.type != pa.binary():
         values = values.cast(pa.string()).view(pa.binary())
-    each = values.fill_null(b"").to_numpy(zero_copy_only=False)
-    return np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, each)), np.uint64)
+    digests = value_digests(values.fill_null(b""), lambda each: b"".join(map(xxhash.xxh3_64_digest, each)))
+    return np.frombuffer(digests, np.uint64)
