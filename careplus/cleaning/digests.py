@@ -29,6 +29,31 @@ def portable_digest(values: Iterable[bytes]) -> bytes:
     return b"".join([hashlib.sha256(value).digest()[:16] for value in values])
 
 
+class RowDigests:
+    """The digests of some columns' rows, made only when they are asked for. It is indexed as their array would be."""
+
+    def __init__(self, columns: Sequence[pa.Array], digest: Digest) -> None:
+        self.columns, self._digest = columns, digest
+        self._all: Numbers | None = None
+
+    def __getitem__(self, rows: Numbers) -> Numbers:
+        if self._all is not None:
+            return self._all.take(rows, axis=0)
+        indexes = pa.array(rows)
+        return row_digests([values.take(indexes) for values in self.columns], self._digest)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Only digests go to a disk or to another machine, since the columns may hold personal values in clear."""
+        self.complete()
+        return vars(self)
+
+    def complete(self) -> Numbers:
+        """Makes them all, and lets go of the columns."""
+        if self._all is None:
+            self._all, self.columns = row_digests(self.columns, self._digest), ()
+        return self._all
+
+
 def row_digests(columns: Sequence[pa.Array], digest: Digest) -> Numbers:
     """Two 64-bit words a row. Sound text has no NUL or 0xFF byte, so those can part values and stand for NULL."""
     rows, texts, numbers = len(columns[0]), [], []

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus.cleaning.digests import Digest, fast_digest, row_digests
+from careplus.cleaning.digests import Digest, RowDigests, fast_digest, row_digests
 from careplus.cleaning.findings import Breach, Findings, findings
 from careplus.cleaning.personal import hashed, masked
 from careplus.cleaning.rules import broken_comparison, broken_rules, not_among, unlisted_values
@@ -32,7 +32,7 @@ class Judged:
     rows: pa.RecordBatch
     lines: Numbers
     rejected: Mask
-    identities: Numbers | None
+    identities: RowDigests | None
     keys: Numbers | None
     findings: list[Findings]
     warnings: tuple[str, ...]
@@ -43,6 +43,12 @@ class Judged:
     new_columns: tuple[str, ...] = ()
     # By column, how often each value occurs that its `allowed` does not list.
     unlisted: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def size(self) -> int:
+        """In bytes. The rows and their identities share most of their columns, and those count once."""
+        columns = [*self.rows.columns, *(self.identities.columns if self.identities else ())]
+        shared = pa.record_batch(columns, names=[""] * len(columns)).get_total_buffer_size()
+        return int(shared + sum(found.records.nbytes for found in self.findings))
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,9 @@ class Judge:
         if dataset.drops_repeats:
             # Taken before any rule nulls a value, so that two different faults are not taken for duplicates.
             compared = [*values.values(), verdicts.unreadable_text(), *records.extra, *change.values()]
-            identities = row_digests(compared, self.digest)
+            identities = RowDigests(compared, self.digest)
+            if not dataset.key:  # With one, only the few records that share their key need to be compared.
+                identities.complete()
 
         for name, column in dataset.columns.items():
             values[name] = self._checked(name, column, values[name], verdicts)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 _GROUP_BYTES = 16 * 2**20
-_SAMPLE = 2048
+_MIN_SAMPLE, _MAX_SAMPLE = 256, 1024
 
 
 class ParquetFile:
@@ -67,7 +67,8 @@ class ParquetFile:
 
 def _repetitive(table: pa.Table) -> list[str]:
     """A dictionary costs time on every value, and saves nothing where most are different."""
-    if len(table) < _SAMPLE:
+    # Looking at an eighth of the rows costs a fraction of what it saves.
+    sample = table.slice(0, min(len(table) // 8, _MAX_SAMPLE))
+    if len(sample) < _MIN_SAMPLE:
         return []
-    sample = table.slice(0, _SAMPLE)
-    return [name for name in sample.column_names if len(sample[name].unique()) * 8 <= _SAMPLE]
+    return [name for name in sample.column_names if len(sample[name].unique()) * 4 <= len(sample)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from careplus.cleaning.digests import Seen, repeat_filter
+from careplus.cleaning.digests import RowDigests, Seen, repeat_filter
 from careplus.cleaning.judge import Judged
 from careplus.declarations.datasets import Dataset
 from careplus.readers.arrays import Mask, Numbers
@@ -26,13 +26,13 @@ class Repeats(NamedTuple):
 class Digests(NamedTuple):
     """All that tells of some records' repeats. See `Judged`."""
 
-    identities: Numbers | None
+    identities: Numbers | RowDigests | None
     keys: Numbers | None
     rejected: Mask
 
     @classmethod
     def of(cls, chunk: Judged) -> "Digests":
-        return cls(chunk.identities, chunk.keys, chunk.rejected)
+        return cls(chunk.identities.complete() if chunk.identities else None, chunk.keys, chunk.rejected)
 
 
 def with_repeats(dataset: Dataset, judged: Iterable[Judged]) -> Iterator[tuple[Judged, Repeats]]:
@@ -51,6 +51,7 @@ def repeats_among(dataset: Dataset, batches: list[Digests]) -> list[Repeats]:
 
 
 def _repeats_of_earlier(seen: Seen, batch: Digests) -> Repeats:
+    assert not isinstance(batch.identities, RowDigests)
     count = len(batch.rejected)
     is_distinct = np.ones(count, bool) if batch.identities is None else seen.add(batch.identities)
     return Repeats(is_distinct, np.zeros(count, bool))
@@ -60,10 +61,10 @@ def _by_key(judged: Iterable[Judged]) -> Iterator[tuple[Judged, Repeats]]:
     """A key's last record is its newest, so nothing is sure until the file's end. Chunks wait, on disk if many."""
     held: deque[Judged] = deque()
     summaries, size = [], 0
-    with tempfile.TemporaryFile() as spill:
+    with tempfile.SpooledTemporaryFile(max_size=1) as spill:  # No file is made until it is written to.
         for chunk in judged:
-            summaries.append(Digests.of(chunk))
-            size += chunk.rows.nbytes + sum(found.records.nbytes for found in chunk.findings)
+            summaries.append(Digests(chunk.identities, chunk.keys, chunk.rejected))
+            size += chunk.size()
             if size <= _HELD_BYTES:
                 held.append(chunk)
             else:
@@ -83,8 +84,9 @@ def _repeats_from_the_end(summaries: list[Digests]) -> list[Repeats]:
         is_distinct, is_replaced = np.ones(len(keys), bool), np.zeros(len(keys), bool)
         # Backwards, so that the last record comes first. Most keys occur once, and need no look-up.
         rows = np.flatnonzero(may_repeat(keys))[::-1]
-        is_distinct[rows] = records_seen.add(identities[rows])
-        rows = rows[is_distinct[rows] & ~rejected[rows]]
-        is_replaced[rows] = ~keys_seen.add(keys[rows])
+        if len(rows):
+            is_distinct[rows] = records_seen.add(identities[rows])
+            rows = rows[is_distinct[rows] & ~rejected[rows]]
+            is_replaced[rows] = ~keys_seen.add(keys[rows])
         found.append(Repeats(is_distinct, is_replaced))
     return found[::-1]

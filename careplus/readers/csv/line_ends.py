@@ -18,6 +18,8 @@ SWAP = bytes.maketrans(b"\r\n", b"\n\r")
 
 def ends_lines_with_cr(top: bytes) -> bool:
     """The last byte is left out: it may be the first of a CRLF, or the LF that is added to every file."""
+    if b"\r" not in top:
+        return False
     octets = np.frombuffer(top[:_SAMPLE_BYTES], np.uint8)
     quotes = np.flatnonzero(octets == QUOTE)
     returns = np.flatnonzero((octets[:-1] == CR) & (octets[1:] != LF))
