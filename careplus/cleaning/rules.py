@@ -1,5 +1,6 @@
 """The rules on values. Each yields the rows that break it, with a reason that quotes no value."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -44,9 +45,12 @@ def unlisted_values(dataset: Dataset, column: Column, values: pa.Array) -> dict[
 
 
 def commonest_values(values: pa.Array, limit: int) -> dict[str, int]:
-    counts = values.drop_null().cast(pa.string()).value_counts()
-    commonest = counts.take(pc.array_sort_indices(counts.field("counts"), "descending")[:limit])
-    return {item["values"]: item["counts"] for item in commonest.to_pylist()}
+    counts = values.cast(pa.string()).value_counts()
+    if len(counts) > limit + 1:  # One of them may be NULL.
+        counts = counts.take(pc.array_sort_indices(counts.field("counts"), "descending")[: limit + 1])
+    found = Counter(dict(zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True)))
+    del found[None]
+    return dict(found.most_common(limit))
 
 
 def not_among(values: pa.Array, known: pa.Array) -> Mask:

@@ -48,7 +48,8 @@ class Tally:
         for name, counts in chunk.unlisted.items():
             self.unlisted.setdefault(name, Counter()).update(counts)
         for name, words in self.words.items():
-            words.update(commonest_values(chunk.rows[name].filter(is_loaded), _MAX_WORDS))
+            values = chunk.rows[name] if loaded == len(is_loaded) else chunk.rows[name].filter(is_loaded)
+            words.update(commonest_values(values, _MAX_WORDS))
 
     def add(self, found: Findings) -> None:
         self.breaches[found.breach] += len(found.lines)

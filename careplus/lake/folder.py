@@ -151,7 +151,7 @@ class FolderLake(Lake):
     def _put(self, key: str, fill: Callable[[Path], object], expect: str | None) -> Stored:
         with _THREAD_LOCK:
             path, draft = self._path(key), self._drafts.path / uuid.uuid4().hex
-        draft.parent.mkdir(parents=True, exist_ok=True)
+        _make_folder(draft.parent)
         try:
             fill(draft)
             # The file system's own clock is too coarse to tell two quick writes apart.
@@ -160,17 +160,18 @@ class FolderLake(Lake):
                 with draft.open("rb+") as file:
                     os.fsync(file.fileno())
             with self._locked_for(key):
-                present = self.stat(key)
+                is_raw = key.split("/")[1:2] == ["raw"]
+                present = self.stat(key) if is_raw or expect is not None else None
                 if expect is not None and expect != (present.etag if present else ABSENT):
                     raise ConflictError(f"{path} was changed by someone else.")
-                is_raw = key.split("/")[1:2] == ["raw"]
                 if present and is_raw:
                     self._keep_version(present)
-                path.parent.mkdir(parents=True, exist_ok=True)
+                _make_folder(path.parent)
                 draft.replace(path)
                 return _stored(key, path.stat())
-        finally:
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
 
     @contextmanager
     def _locked_for(self, key: str) -> Iterator[None]:
@@ -196,6 +197,12 @@ class FolderLake(Lake):
         if key.startswith("/") or ".." in key.split("/"):
             raise LakeError(f"{key!r} points outside the lake.")
         return self.root / key
+
+
+def _make_folder(folder: Path) -> None:
+    """Looking first is several times quicker, where it is nearly always there."""
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def _etag(status: os.stat_result) -> str:

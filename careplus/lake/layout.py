@@ -4,6 +4,7 @@ import hashlib
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 
 from careplus.declarations.datasets import Dataset
 
@@ -86,6 +87,7 @@ def is_drop(name: str) -> bool:
     return bool(_DROP_FOLDER.match(name))
 
 
+@lru_cache(maxsize=8192)
 def day_in(name: str) -> date | None:
     """The first year-month-day date in a file's name."""
     for found in _DAY.finditer(name):

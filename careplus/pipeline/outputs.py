@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from careplus.pipeline.raw import RawFile
 from careplus.readers.arrays import Mask
 
 MAX_DAYS = 10_000
+_SPILL_IN_MEMORY_BYTES = 2**20
 _EPOCH = date(1970, 1, 1)
 
 
@@ -87,7 +89,7 @@ class OutputsByDay(Outputs):
 
     def __init__(self, folder: Path, dataset: Dataset, raw: RawFile, now: datetime) -> None:
         super().__init__(folder, dataset, raw, now)
-        self._spill = (folder / "other-days").open("w+b")
+        self._spill = SpooledTemporaryFile(_SPILL_IN_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115
         # For each other day, where its batches are in the scratch file: their starts and sizes.
         self._spilled: dict[date, list[tuple[int, int]]] = defaultdict(list)
 

@@ -18,7 +18,7 @@ from careplus.pipeline.outputs import Outputs
 from careplus.pipeline.raw import RawFile
 from careplus.pipeline.units import units_of
 from careplus.readers import Origin, read_chunks
-from careplus.readers.stream import BLOCK_BYTES, check_size
+from careplus.readers.stream import check_size
 
 
 class _OneFile(Outputs):
@@ -30,7 +30,7 @@ def rejects_path(target: Path) -> Path:
     return target.with_suffix(".rejects.parquet")
 
 
-def clean_file(judge: Judge, source: Path, target: Path, block_bytes: int = BLOCK_BYTES) -> Tally:
+def clean_file(judge: Judge, source: Path, target: Path, block_bytes: int | None = None) -> Tally:
     """Writes the rows to `target` and the findings beside it. If the file fails, neither is touched."""
     dataset, now, size = judge.dataset, utc_now(), source.stat().st_size
     check_size(dataset, size)

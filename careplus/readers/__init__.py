@@ -10,7 +10,7 @@ from typing import BinaryIO, Protocol, cast
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError
 from careplus.readers.records import Chunk, Origin, Records, check_record_sizes
-from careplus.readers.stream import BLOCK_BYTES, check_size, decompressed, read_blocks
+from careplus.readers.stream import block_bytes_for, check_size, decompressed, read_blocks
 
 __all__ = ["Chunk", "Origin", "Reader", "Records", "parse", "read_chunks"]
 
@@ -30,12 +30,12 @@ class Reader(Protocol):
 
 
 def read_chunks(
-    dataset: Dataset, streams: Iterable[BinaryIO], block_bytes: int = BLOCK_BYTES, origin: Origin = _UNKNOWN_ORIGIN
+    dataset: Dataset, streams: Iterable[BinaryIO], block_bytes: int | None = None, origin: Origin = _UNKNOWN_ORIGIN
 ) -> Iterator[Chunk]:
     """Reads the streams one after another, and closes them."""
     size = 0
     for stream in streams:
-        for chunk in _stream_chunks(dataset, origin, stream, block_bytes):
+        for chunk in _stream_chunks(dataset, origin, stream, block_bytes or block_bytes_for(dataset)):
             size += len(chunk.data)
             check_size(dataset, size)
             yield replace(chunk, origin=origin)

@@ -62,6 +62,18 @@ def test_a_connection_that_breaks_in_mid_read_never_passes_for_the_end_of_the_ta
     assert (outcome.exit_code, site.raw()) == (1, {})
 
 
+@on("postgres")
+@pytest.mark.parametrize("last", [3, 50_000])
+def test_a_statement_that_fails_after_some_rows_never_passes_for_the_end_of_the_table(site, database, last):
+    database.run(
+        "CREATE VIEW support_tickets AS SELECT n AS ticket_id, '2025-07-01' AS created_at,"
+        f" 1 / ({last} - n) AS status FROM generate_series(1, {last}) AS n"
+    )
+    outcome = site.attempt()
+    assert "division by zero" in outcome.error
+    assert (outcome.exit_code, site.raw()) == (1, {})
+
+
 @BOTH_MYSQL_DRIVERS
 def test_a_connection_that_breaks_gives_no_traceback(site, large_table):
     with relay_to(site, large_table, MID_READ, breaks=True):

@@ -151,3 +151,14 @@ def test_no_row_is_lost_between_batches(site, database, monkeypatch):
     database.run("CREATE TABLE d (id INT)", f"INSERT INTO d VALUES {', '.join(f'({n})' for n in range(100))}")
     site.declare(SNAPSHOT + 'columns = { id = "integer" }')
     assert extracted(site, "d") == [(str(n),) for n in range(100)]
+
+
+@on("postgres")
+def test_a_table_of_one_column_keeps_each_value_that_copy_writes_in_a_way_of_its_own(site, database, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 2)
+    values = ["\ufeffa", None, None, None, "", "\\.", "\\N", "\r", "\n", '"', None]
+    with database.engine.begin() as connection:
+        connection.exec_driver_sql('CREATE TABLE d ("100%%" TEXT)', {})
+        connection.exec_driver_sql("INSERT INTO d VALUES (%s)", [(value,) for value in values])
+    site.declare(SNAPSHOT + 'columns = { share = { aliases = ["100%"] } }')
+    assert extracted(site, "d") == [(value,) for value in values]

@@ -87,13 +87,11 @@ class MySQL(Server):
         return columns
 
     def _by_connectorx(self, url: str, selection: Selection, max_rows: int, scratch: Path) -> Batches:
-        # With the usual style of parameters, a % in a name would be doubled.
-        dialect = mysql.dialect(paramstyle="named")
         has_long_values = any(map(is_long, selection.columns))
         request = connectorx_process.Request(
             url=url,
             session=list(self.session),
-            statement=str(selection.query().compile(dialect=dialect, compile_kwargs={"literal_binds": True})),
+            statement=selection.as_text(mysql.dialect),
             rows_at_once=min(max_rows, _LONG_ROWS_AT_ONCE) if has_long_values else max_rows,
             batch_rows=max_rows,
             batch_bytes=BATCH_BYTES,

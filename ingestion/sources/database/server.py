@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 import sqlalchemy as sql
+from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.exc import DBAPIError
 
 from ingestion.sources.database.deadline import each_within
@@ -52,6 +53,10 @@ class Selection(NamedTuple):
         selected = expressions or [column.text for column in self.columns]
         labelled = (expression.label(f"c{index}") for index, expression in enumerate(selected))
         return sql.select(*labelled).select_from(self.table).where(*self.where).limit(self.limit)
+
+    def as_text(self, dialect: type[DefaultDialect]) -> str:
+        """The query for a reader that takes no parameters. With their usual style, a % in a name would be doubled."""
+        return str(self.query().compile(dialect=dialect(paramstyle="named"), compile_kwargs={"literal_binds": True}))
 
 
 class Server:

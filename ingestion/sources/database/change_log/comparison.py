@@ -59,7 +59,7 @@ class Comparison:
 
     def rows_of(self, sorted_keys: Numbers) -> Iterator[pa.RecordBatch]:
         """Every row of these keys, in the table's order."""
-        with pa.OSFile(str(self._folder / "set-aside")) as file:
+        with pa.memory_map(str(self._folder / "set-aside")) as file:
             for batch in pa.ipc.open_stream(file):
                 _, is_wanted = find(sorted_keys, batch["key"].to_numpy())
                 if is_wanted.any():
