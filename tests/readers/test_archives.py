@@ -183,3 +183,24 @@ def test_a_formula_is_its_saved_result_and_fails_the_file_without_one():
 def test_what_cannot_be_read_is_refused_with_its_cause(make, toml, cause):
     with pytest.raises(FileError, match=cause):
         read(make(), toml)
+
+
+def test_cells_past_the_last_heading_tell_rows_apart_by_their_places():
+    rows = [HEADINGS, *([1, "a", "x", *aside] for aside in ([], [None, 7], [7], ["=1+1", 7], [None, 7, None]))]
+    dataset = parse_config(f"[datasets.d]\n{COLUMNS}").dataset("d")
+    [chunk] = read_chunks(dataset, [io.BytesIO(workbook({"S": rows}))])
+    assert [line.split(b"\t")[-1] for line in chunk.data.splitlines()] == [b"", b",7", b"7", b"7", b",7"]
+
+
+def test_a_long_text_that_many_cells_share_is_read_a_block_at_a_time():
+    content = workbook({"S": [HEADINGS, *([number, "long"] for number in range(100))]})
+    content = rewritten(content, rb't="inlineStr"><is><t>long</t></is>', b't="s"><v>0</v>')
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    content = rewritten(content, b"</Types>", b'<Override PartName="/texts.xml" ContentType="%s"/></Types>' % kind)
+    namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    with zipfile.ZipFile(stream := io.BytesIO(content), "a") as archive:
+        archive.writestr("texts.xml", f'<sst xmlns="{namespace}"><si><t>{"a" * 1000}</t></si></sst>')
+    stream.seek(0)
+    dataset = parse_config(f"[datasets.d]\n{COLUMNS}").dataset("d")
+    sizes = [len(chunk.data) for chunk in read_chunks(dataset, [stream], 10_000)]
+    assert sum(sizes) > 100_000 and max(sizes) < 25_000

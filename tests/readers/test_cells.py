@@ -13,11 +13,11 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from careplus.declarations.config import parse_config
 from careplus.exceptions import FileError
-from careplus.readers.archives.cells import shared_texts
+from careplus.readers.archives.cells import read_shared_texts
 from careplus.readers.archives.workbooks import open_sheets
 
 DATASET = parse_config('[datasets.d]\ncolumns.id = "integer"').dataset("d")
-FORMATS = ["General", "0000", "0.00%", "d/m/yy h:mm", "[h]:mm:ss", "@"]
+FORMATS = ["General", "0000", "0.000%", "d/m/yy h:mm", "[h]:mm:ss", "h:mm", '[Red]0" days"']
 
 
 def random_value(rng):
@@ -57,7 +57,7 @@ def test_random_cells_have_the_values_and_formats_that_openpyxl_gives(seed):
 def test_a_shared_text_is_its_runs_without_their_phonetic_guide():
     items = "<si><t>a</t></si><si><t/></si><si><r><t>b</t></r><r><rPr/><t> c</t></r><rPh><t>d</t></rPh></si>" * 500
     xml = f'<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">{items}</sst>'
-    assert shared_texts(io.BytesIO(xml.encode())) == ["a", "", "b c"] * 500
+    assert read_shared_texts(io.BytesIO(xml.encode())).to_pylist() == ["a", "", "b c"] * 500
 
 
 def test_a_row_that_is_out_of_order_fails_the_file_and_is_not_lost():

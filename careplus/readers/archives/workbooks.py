@@ -1,59 +1,66 @@
-"""Read a workbook's sheets as rows of text."""
+"""Open a workbook's sheets, within the size limits."""
 
 import re
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from datetime import datetime
+from xml.etree.ElementTree import ParseError, fromstring
 from zipfile import ZipFile
 
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
-from openpyxl.styles.stylesheet import apply_stylesheet
-from openpyxl.xml.constants import SHARED_STRINGS
+import pyarrow as pa
 
-from careplus.declarations.columns import NUMBER_TYPES, TIME_TYPES, Column
 from careplus.declarations.datasets import MB, Dataset
 from careplus.exceptions import FileError
-from careplus.readers.archives.cells import Cell, CellReader, Style, shared_texts
+from careplus.readers.archives.cells import XML_BLOCK_BYTES, Cells, Kind, read_cells, read_shared_texts
+from careplus.readers.archives.items import FEED_BYTES
+from careplus.readers.archives.package import read_package
+from careplus.readers.archives.styles import Style, read_styles
+from careplus.readers.archives.values import EPOCH_1900, EPOCH_1904, Cell, cell_text, read_cell
+
+__all__ = ["Sheet", "cell_text", "explained", "open_sheets"]
 
 # A sheet's XML is streamed. The other parts, mainly the table of texts, are held in memory.
 MAX_SHEET_MB = 2000
 MAX_OTHER_MB = 250
-_MAX_ROWS = 1_048_576
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml|(?:.*/)?sheet[0-9]*\.xml")
-# How a workbook spells a control character, such as the CR of a line break.
-_CONTROL_CHARACTER = re.compile("_x(00[01][0-9A-Fa-f])_")
-
-# openpyxl warns of each thing that it would not write back, and nothing is written here.
-warnings.filterwarnings("ignore", module="openpyxl")
-# Chinese, Japanese and Korean Excel have more built-in formats for dates and times, which openpyxl takes for numbers.
-BUILTIN_FORMATS.update(dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy-mm-dd"))
+_EMPTY = Cell(None, Style().number_format)
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`part` is the name of its XML within the workbook."""
+    """`part` is the name of its XML within the workbook. The fields after it are those of the whole workbook."""
 
     name: str
-    part: str
     is_visible: bool
+    part: str
     archive: ZipFile
-    cell_reader: CellReader
+    shared_texts: pa.Array
+    styles: dict[int, Style]
+    epoch: datetime
+
+    def style(self, index: int) -> Style:
+        """Some programs refer to a style that they do not write."""
+        return self.styles.get(index, Style())
+
+    def cells(self, xml_bytes: int = XML_BLOCK_BYTES) -> Iterator[Cells]:
+        with explained(), self.archive.open(self.part) as xml:
+            yield from read_cells(xml, self.shared_texts, xml_bytes)
 
     def rows(self) -> Iterator[list[Cell | None]]:
-        """Each row's cells, from row 1. A formula that has no saved result is None."""
-        with _explained(), self.archive.open(self.part) as xml:
-            for number, cells in enumerate(self.cell_reader.rows(xml), 1):
-                if number > _MAX_ROWS:
-                    raise FileError(
-                        f"has more than {_MAX_ROWS:,} rows, the most that a sheet can hold. Save it as CSV."
-                    )
-                yield cells
+        """Each row's cells, from row 1, for a look at the sheet's top. A formula that has no saved result is None."""
+        with explained():
+            for cells in self.cells(FEED_BYTES):
+                for number in cells.span:
+                    yield self._row(cells.within(range(number, number + 1)))
+
+    def _row(self, cells: Cells) -> list[Cell | None]:
+        row: list[Cell | None] = [_EMPTY] * (cells.columns.max(initial=-1) + 1)
+        for column, form_index, text_index in zip(cells.columns, cells.form_indexes, cells.text_indexes, strict=True):
+            kind, style = cells.forms[form_index]
+            text = cells.texts_of(kind)[text_index].as_py()
+            row[column] = None if kind is Kind.UNSAVED_FORMULA else read_cell(kind, text, self.style(style), self.epoch)
+        return row
 
 
 @contextmanager
@@ -61,106 +68,20 @@ def open_sheets(dataset: Dataset, archive: ZipFile) -> Iterator[list[Sheet]]:
     if dataset.format != "csv":
         raise FileError(f'is a workbook, which only format = "csv" reads. Set datasets.{dataset.name}.format.')
     _check_sizes(archive)
-    with _explained():
-        reader = ExcelReader(archive.fp, read_only=True, keep_links=False)
-    with reader.archive:
-        yield _sheets(reader)
-
-
-def cell_text(dataset: Dataset, column: Column, cell: Cell) -> str:
-    """A cell's value, spelt so that the column reads it back as that value."""
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return _CONTROL_CHARACTER.sub(lambda code: chr(int(code[1], 16)), value) if "_x00" in value else value
-    if isinstance(value, bool):
-        return str(int(value)) if column.type in NUMBER_TYPES else str(value).upper()
-    if isinstance(value, int | float):
-        return _number_text(dataset, column, value, cell)
-    if isinstance(value, datetime):
-        return _time_text(column, value, cell)
-    if isinstance(value, timedelta):
-        return _duration_text(value)
-    assert isinstance(value, date | time)
-    return value.isoformat()
-
-
-def _number_text(dataset: Dataset, column: Column, value: float, cell: Cell) -> str:
-    text = repr(value)
-    if isinstance(value, float) and column.type in ("decimal", "integer"):
-        # Excel keeps 15 digits. What lies past a run of zeros or nines, as in 0.30000000000000004, is binary noise.
-        shown = f"{value:.15g}"
-        if len(Decimal(shown).as_tuple().digits) <= 12:
-            text = shown
-    if "e" in text:
-        text = f"{Decimal(text):f}"
-    text = text.removesuffix(".0")
-    if column.type in NUMBER_TYPES:
-        return text.replace(".", dataset.decimal_mark or ".")
-    if column.type == "string" and text.isdigit() and re.fullmatch("0+", cell.number_format):
-        return text.zfill(len(cell.number_format))  # A code, such as a postcode, that is shown with its zeros.
-    return text
-
-
-def _time_text(column: Column, value: datetime, cell: Cell) -> str:
-    if column.type in TIME_TYPES and column.time_format:
-        with suppress(ValueError):
-            text = value.strftime(column.time_format)
-            if datetime.strptime(text, column.time_format) == value:
-                return text
-    is_day = value.time() == time() and (column.type == "date" or "h" not in cell.number_format.lower())
-    return value.date().isoformat() if is_day else value.isoformat(" ")
-
-
-def _duration_text(value: timedelta) -> str:
-    minutes, rest = divmod(abs(value), timedelta(minutes=1))
-    fraction = f".{rest.microseconds:06}" if rest.microseconds else ""
-    return f"{'-' if value < timedelta() else ''}{minutes // 60}:{minutes % 60:02}:{rest.seconds:02}{fraction}"
-
-
-def _sheets(reader: Any) -> list[Sheet]:
-    with _explained():
-        reader.read_manifest()
-        reader.read_workbook()
-        cell_reader = CellReader(_texts(reader), _styles(reader), reader.wb.epoch)
-        return [
-            Sheet(sheet.name, link.target, sheet.state == "visible", reader.archive, cell_reader)
-            for sheet, link in reader.parser.find_sheets()
-            if link.target in reader.valid_files and "chartsheet" not in link.Type
-        ]
-
-
-def _texts(reader: Any) -> list[str]:
-    part = reader.package.find(SHARED_STRINGS)
-    if part is None:
-        return []
-    with reader.archive.open(part.PartName.removeprefix("/")) as xml:
-        return shared_texts(xml)
-
-
-def _styles(reader: Any) -> dict[int, Style]:
-    """Only its style tells a date from a number."""
-    # Report writers put the styles where openpyxl does not look.
-    for part in reader.archive.infolist():
-        if part.filename.rpartition("/")[2] == "styles.xml":
-            reader.archive.NameToInfo.setdefault("xl/styles.xml", part)
-    book = reader.wb
-    apply_stylesheet(reader.archive, book)
-    formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
-    return {
-        index: Style(
-            number_format=str(formats.get(style.numFmtId, "General")),
-            is_time=index in book._date_formats,
-            is_duration=index in book._timedelta_formats,
-        )
-        for index, style in enumerate(book._cell_styles)
-    }
+    with explained():
+        package = read_package(archive)
+        styles = read_styles(fromstring(archive.read(package.styles_part))) if package.styles_part else {}
+        texts = pa.array([], pa.string())
+        if package.texts_part:
+            with archive.open(package.texts_part) as xml:
+                texts = read_shared_texts(xml)
+    epoch = EPOCH_1904 if package.counts_from_1904 else EPOCH_1900
+    yield [Sheet(it.name, it.is_visible, it.part, archive, texts, styles, epoch) for it in package.sheets]
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
-    """openpyxl has no error of its own for a workbook that it cannot read. Its messages may quote a cell."""
+def explained() -> Iterator[None]:
+    """Damage to a workbook shows as any of these errors, whose messages may quote a cell."""
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, OSError, ParseError, TypeError, ValueError) as error:
