@@ -6,7 +6,6 @@ Python's JSON parser checks and reads each shape once. A value that was left in 
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -52,10 +51,15 @@ def columns_named(paths: Paths, record: bytes) -> set[str]:
     return set(shape.columns) if shape else set()
 
 
-def unescaped(texts: Iterable[bytes]) -> list[bytes]:
-    """JSON strings' contents. What is not Unicode text stays invalid UTF-8, and is rejected as such."""
-    joined = b'","'.join(texts).decode(errors="surrogateescape")
-    return [text.encode(errors="surrogatepass") for text in DECODER.decode(f'["{joined}"]')]
+def unescaped(strings: bytes) -> list[str]:
+    """The contents of JSON strings that commas part."""
+    contents: list[str] = DECODER.decode(f"[{strings.decode(errors='surrogateescape')}]")
+    return contents
+
+
+def as_utf8(text: str) -> bytes:
+    """What is not Unicode text stays invalid UTF-8, and is rejected as such."""
+    return text.encode(errors="surrogatepass")
 
 
 def as_written(mark: int, number: int) -> Template:
@@ -169,7 +173,7 @@ class Reading:
         assert isinstance(text, bytes)
         if text == b"null":
             return None
-        return tuple(unescaped([text[1:-1]])) if text.startswith(b'"') else (text,)
+        return tuple(map(as_utf8, unescaped(text))) if text.startswith(b'"') else (text,)
 
     def text(self, member: Member, is_loaded: bool) -> list[bytes | int]:
         """Compact JSON with sorted keys. Text that is loaded lacks the members that are personal or ignored."""
@@ -197,7 +201,7 @@ def _with_commas(items: list[list[bytes | int]]) -> list[bytes | int]:
 
 
 def key_prefix(key: str) -> bytes:
-    return json.dumps(key, ensure_ascii=False).encode(errors="surrogatepass") + b":"
+    return as_utf8(json.dumps(key, ensure_ascii=False)) + b":"
 
 
 def joined(parts: list[Any]) -> Template:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from careplus.readers.arrays import Mask, Numbers, binary_view, offsets_and_bytes, spread
 from careplus.readers.jsonl.scan import Scan
-from careplus.readers.jsonl.shapes import Template, unescaped
+from careplus.readers.jsonl.shapes import Template, as_utf8, unescaped
 
 _NO_MARK = -1
 
@@ -106,6 +106,14 @@ class Values:
         values = pc.take(self.scan.text, 2 * numbers + 1, boundscheck=False)
         is_escaped = self.scan.is_escaped.take(numbers)
         if is_escaped.any():
-            plain = pa.array(unescaped(values.filter(is_escaped).to_pylist()), pa.binary())
-            values = pc.replace_with_mask(values, is_escaped, plain)
+            values = pc.replace_with_mask(values, is_escaped, _unescaped(values.filter(is_escaped)))
         return spread(values, has_value)
+
+
+def _unescaped(values: pa.Array) -> pa.Array:
+    [joined] = pc.binary_join(pa.ListArray.from_arrays([0, len(values)], values), b'","').to_pylist()
+    texts = unescaped(b'"%s"' % joined)
+    try:
+        return pa.array(texts, pa.binary())
+    except UnicodeEncodeError:
+        return pa.array(map(as_utf8, texts), pa.binary())
