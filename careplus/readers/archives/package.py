@@ -1,4 +1,4 @@
-"""Which parts of a workbook's zip file hold what. openpyxl knows too, but importing it takes as long as 30,000 rows."""
+"""Which parts of a workbook's zip file hold what. openpyxl knows too, but is slow to import."""
 
 import posixpath
 from dataclasses import dataclass

@@ -51,7 +51,7 @@ def _member_chunks(read: ReadStream, archive: ZipFile, member: ZipInfo, block_by
 
 
 def _workbook_chunks(dataset: Dataset, archive: ZipFile, block_bytes: int) -> Iterator[Chunk]:
-    # Imported here, since openpyxl is slow to import and a zip of text has no use for it.
+    # Imported here, since a zip of text has no use for them.
     from careplus.readers.archives.sheets import sheet_chunks
     from careplus.readers.archives.workbooks import open_sheets
 
