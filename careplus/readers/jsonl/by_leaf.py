@@ -120,7 +120,8 @@ def _with_a_repeated_claim(segments: list[Segment], numbers: Numbers, owners: Nu
     for claims in table:
         claimed = claims.take(numbers)
         found.append((owners * count + claimed)[claimed >= 0])
-    pairs = np.concatenate(found)
+    # Narrow numbers sort faster.
+    pairs = np.concatenate(found).astype(np.min_scalar_type((owners[-1] + 1) * count))
     pairs.sort()
     repeated: Numbers = pairs[1:][pairs[1:] == pairs[:-1]] // count
     return repeated

@@ -17,6 +17,7 @@ from careplus.readers.arrays import Mask, Numbers
 from careplus.readers.jsonl.by_leaf import ByLeaf, read_by_leaf
 from careplus.readers.jsonl.chunking import Unpacked
 from careplus.readers.jsonl.envelopes import Fault
+from careplus.readers.jsonl.in_step import scan_in_step
 from careplus.readers.jsonl.paths import MAX_DEPTH, Paths
 from careplus.readers.jsonl.pieces import pieces, salvage
 from careplus.readers.jsonl.scan import Scan, scan
@@ -70,12 +71,11 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     for line in spans.lines[spans.ends - spans.starts > MAX_RECORD_BYTES + len("\r\n")]:
         raise too_long(line)
 
-    scanned = scan(data, spans)
-    paths, distinct = Paths.of(dataset, unpacked.records if unpacked else None), scanned.shapes.dictionary_encode()
-    has_many_shapes = len(distinct.dictionary) > _FEW_SHAPES + len(spans) // _RECORDS_FOR_A_SHAPE
-    by_leaf = read_by_leaf(paths, scanned) if has_many_shapes else ByLeaf.none(len(spans))
+    scanned = scan_in_step(data, spans) or scan(data, spans)
+    paths = Paths.of(dataset, unpacked.records if unpacked else None)
+    by_leaf = read_by_leaf(paths, scanned) if _has_many_shapes(scanned) else ByLeaf.none(len(spans))
     shapes = _Shapes(paths, by_leaf.shapes)
-    numbers = _shape_numbers(shapes, distinct, scanned, by_leaf.is_read)
+    numbers = _shape_numbers(shapes, scanned, by_leaf.is_read)
     records = _Shaped(Spans(spans.starts, _without_line_ends(data, spans), spans.lines), numbers, scanned.firsts[:-1])
     if unpacked:
         records.shapes[unpacked.faults != Fault.NONE] = _MALFORMED
@@ -133,13 +133,18 @@ def _reasons(dataset: Dataset) -> tuple[str, ...]:
     )
 
 
-def _shape_numbers(shapes: _Shapes, distinct: pa.DictionaryArray, scanned: Scan, is_read: Mask) -> Numbers:
+def _has_many_shapes(scanned: Scan) -> bool:
+    limit = _FEW_SHAPES + len(scanned.shapes) // _RECORDS_FOR_A_SHAPE
+    # Where most records have a shape of their own, the first few show it.
+    return any(len(shapes.unique()) > limit for shapes in (scanned.shapes[: 2 * limit], scanned.shapes))
+
+
+def _shape_numbers(shapes: _Shapes, scanned: Scan, is_read: Mask) -> Numbers:
     """For each record. `is_read` marks those whose own shapes are not needed."""
-    indexes = distinct.indices.to_numpy()
-    needed = np.flatnonzero(np.bincount(indexes[~is_read]))
-    by_index = np.full(len(distinct.dictionary), shapes.empty)
-    by_index[needed] = [shapes.number_of(text) for text in distinct.dictionary.take(needed).to_pylist()]
-    numbers = by_index.take(indexes)
+    distinct = (scanned.shapes.filter(~is_read) if is_read.any() else scanned.shapes).dictionary_encode()
+    by_index = np.array([shapes.number_of(text) for text in distinct.dictionary.to_pylist()], np.intp)
+    numbers = np.full(len(is_read), shapes.empty)
+    numbers[~is_read] = by_index.take(distinct.indices.to_numpy())
     # The file may hold the bytes that serve as marks. The two zeros are for the numbers below zero.
     marks = np.array([*(shape.marks for shape in shapes.known), 0, 0]).take(numbers)
     numbers[marks != np.diff(scanned.firsts)] = _MALFORMED

@@ -26,7 +26,7 @@ _ESCAPES, _HEX = _among(b'"\\/bfnrtu'), _among(b"0123456789abcdefABCDEF")
 
 @dataclass(frozen=True)
 class Scan:
-    """Value n is `text[2 * n + 1]`, without its quotes. A piece's values are those from `firsts` to the next's."""
+    """Value n is `text[n]`, without its quotes. A piece's values are those from `firsts` to the next's."""
 
     shapes: pa.Array
     firsts: Numbers
@@ -39,7 +39,7 @@ class Scan:
 
 def scan(data: bytes, pieces: Spans) -> Scan:
     octets = np.frombuffer(data, np.uint8)
-    escapes = _escapes(octets) if b"\\" in data else np.zeros(0, np.intp)
+    escapes = find_escapes(data)
     starts, ends, is_string = _values(data, pieces, *_strings(octets, pieces, escapes))
     firsts = starts.searchsorted(np.append(pieces.starts, len(data)).astype(np.int32))
 
@@ -49,42 +49,70 @@ def scan(data: bytes, pieces: Spans) -> Scan:
     offsets, kept = offsets_and_bytes(binary_view(bounds, data).take(np.arange(0, len(bounds) - 1, 2, dtype=np.int32)))
     kept, marks = kept.copy(), offsets[1:-1] - 1
     is_null = kept.take(marks) == ord("n")
-    kept[marks] = np.where(is_string, np.uint8(STRING), np.uint8(BARE))
+    kept[marks] = marks_for(is_string)
     places = offsets.take(firsts) + np.append(pieces.starts, len(data)) - bounds.take(2 * firsts)
 
-    is_escaped = np.zeros(len(starts), bool)
-    if len(escapes) and len(starts):
-        holders = starts.searchsorted(escapes.astype(np.int32)) - 1
-        is_escaped[holders[(holders >= 0) & (escapes < ends.take(holders))]] = True
+    is_escaped = hold_escapes(starts, ends, escapes)
     is_list = ~is_string & (octets.take(starts - 1) == _BRACKET)
-    bounds = bounds.copy()
-    bounds[1:-1:2], bounds[2:-1:2] = starts + is_string, ends - is_string
-    return Scan(
-        binary_view(places.astype(np.int32), kept), firsts, binary_view(bounds, data), is_null, is_escaped, is_list
-    )
+    text = value_texts(data, starts, ends, is_string)
+    return Scan(binary_view(places.astype(np.int32), kept), firsts, text, is_null, is_escaped, is_list)
 
 
-def _escapes(octets: Numbers) -> Numbers:
+def marks_for(is_string: Mask) -> Numbers:
+    return np.where(is_string, np.uint8(STRING), np.uint8(BARE))
+
+
+def value_texts(data: bytes, starts: Numbers, ends: Numbers, is_string: Mask) -> pa.Array:
+    """Copied close together, so that they stay in the processor's cache while each column picks out its own."""
+    return slices(data, starts + is_string, ends - is_string)
+
+
+def find_escapes(data: bytes) -> Numbers:
     """The backslashes that start an escape: every second one of a run."""
-    at = np.flatnonzero(octets == _BACKSLASH)
+    if b"\\" not in data:
+        return np.zeros(0, np.intp)
+    at = np.flatnonzero(np.frombuffer(data, np.uint8) == _BACKSLASH)
     run_starts = np.maximum.accumulate(np.where(np.diff(at, prepend=-2) > 1, at, 0))
     found: Numbers = at[(at - run_starts) % 2 == 0]
     return found
 
 
+def wrong_escapes(octets: Numbers, escapes: Numbers) -> Numbers:
+    letters = octets.take(escapes + 1, mode="clip")
+    coded = escapes[letters == ord("u")]
+    is_hex = _HEX.take(octets.take(coded[:, None] + np.arange(2, 6), mode="clip")).all(axis=1)
+    return np.concatenate((escapes[~_ESCAPES.take(letters)], coded[~is_hex]))
+
+
+def hold_escapes(starts: Numbers, ends: Numbers, escapes: Numbers) -> Mask:
+    """Which of some ascending ranges have an escape past their first byte."""
+    found = np.zeros(len(starts), bool)
+    if len(escapes) and len(starts):
+        holders = starts.searchsorted(escapes.astype(starts.dtype)) - 1
+        found[holders[(holders >= 0) & (escapes < ends.take(holders))]] = True
+    return found
+
+
+def unescaped_quotes(octets: Numbers, escapes: Numbers) -> Mask:
+    is_quote: Mask = octets == _QUOTE
+    is_quote[np.minimum(escapes + 1, len(octets) - 1)] = False
+    return is_quote
+
+
+def are_scalars(data: bytes, starts: Numbers, ends: Numbers, is_list: Mask) -> Mask:
+    """Which of some ascending ranges hold one scalar, or several if they are lists."""
+    sound: Mask = ends > starts
+    for among, pattern in ((sound & ~is_list, SCALAR), (sound & is_list, rf"(?:{SCALAR})(?:, ?(?:{SCALAR}))*")):
+        sound[among] = _match(data, starts[among], ends[among], pattern)
+    return sound
+
+
 def _strings(octets: Numbers, pieces: Spans, escapes: Numbers) -> tuple[Numbers, Numbers]:
     """Opening and closing quotes. A piece with an open string or a wrong escape has none, and so harms no other."""
-    is_quote = octets == _QUOTE
-    is_quote[np.minimum(escapes + 1, len(octets) - 1)] = False
-    quotes = np.flatnonzero(is_quote).astype(np.int32)
+    quotes = np.flatnonzero(unescaped_quotes(octets, escapes)).astype(np.int32)
     counts = np.diff(quotes.searchsorted(pieces.starts.astype(np.int32)), append=len(quotes))
     broken = counts % 2 == 1
-    if len(escapes):
-        letters = octets.take(escapes + 1, mode="clip")
-        coded = escapes[letters == ord("u")]
-        is_hex = _HEX.take(octets.take(coded[:, None] + np.arange(2, 6), mode="clip")).all(axis=1)
-        wrong = np.concatenate((escapes[~_ESCAPES.take(letters)], coded[~is_hex]))
-        broken[pieces.starts.searchsorted(wrong, "right") - 1] = True
+    broken[pieces.starts.searchsorted(wrong_escapes(octets, escapes), "right") - 1] = True
     if broken.any():
         quotes = quotes[np.repeat(~broken, counts)]
     return quotes[0::2].copy(), quotes[1::2].copy()
@@ -109,10 +137,7 @@ def _values(data: bytes, pieces: Spans, opens: Numbers, closes: Numbers) -> tupl
     is_own = np.diff(lasts, prepend=-1) > 0
     limits[lasts[is_own]] = pieces.ends[is_own]
     stops = _before_punctuation(octets, limits.take(keys))
-    sound = stops > begins
-    is_list = octets.take(begins - 1) == _BRACKET
-    for among, pattern in ((sound & ~is_list, SCALAR), (sound & is_list, rf"(?:{SCALAR})(?:, ?(?:{SCALAR}))*")):
-        sound[among] = _match(data, begins[among], stops[among], pattern)
+    sound = are_scalars(data, begins, stops, is_list=octets.take(begins - 1) == _BRACKET)
     if not sound.all():
         keys, begins, stops = keys[sound], begins[sound], stops[sound]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -42,14 +42,18 @@ class Values:
         self.scan, self.parts, self.count = scan, parts, count
         # NumPy sorts small integers in linear time.
         keys = parts.shapes.astype(np.min_scalar_type(parts.shapes.max(initial=0)))
-        self._by_shape = np.split(keys.argsort(kind="stable"), np.bincount(parts.shapes).cumsum())
+        self._by_shape = keys.argsort(kind="stable")
+        self._owners, self._firsts = parts.owners.take(self._by_shape), parts.firsts.take(self._by_shape)
+        # For each shape, where its parts are in those three arrays.
+        starts = keys.take(self._by_shape).searchsorted(np.arange(int(keys.max(initial=0)) + 1, dtype=keys.dtype))
+        self._runs = [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(keys)])]
 
     def column(self, sources: Sequence[int | Template | None]) -> pa.Array:
         """`sources` says for each shape where the column's value is: at one mark, in a template, or nowhere."""
-        marks = np.array([source if isinstance(source, int) else _NO_MARK for source in sources], np.intp)
-        marked = self.parts[self._indexes_of((marks != _NO_MARK).tolist())]
         numbers = np.full(self.count, _NO_MARK)
-        numbers[marked.owners] = marked.firsts + marks.take(marked.shapes)
+        for run, source in zip(self._runs, sources, strict=False):
+            if isinstance(source, int):
+                numbers[self._owners[run]] = self._firsts[run] + source
         values = self._at(numbers)
         has_template = [isinstance(source, tuple) for source in sources]
         if not any(has_template):
@@ -86,7 +90,7 @@ class Values:
         numbers = np.repeat(parts.firsts, sizes) + codes
 
         known = pa.concat_arrays([scan.text, pa.array(list(constants), pa.binary())])
-        texts = known.take(np.where(codes < 0, len(scan.text) + ~codes, 2 * numbers + 1))
+        texts = known.take(np.where(codes < 0, len(scan.text) + ~codes, numbers))
         if scan.is_list.any() and (is_list := (codes >= 0) & scan.is_list.take(numbers, mode="clip")).any():
             texts = pc.replace_with_mask(texts, is_list, pc.replace_substring(texts.filter(is_list), " ", ""))
         offsets, octets = offsets_and_bytes(texts)
@@ -95,7 +99,7 @@ class Values:
 
     def _indexes_of(self, is_wanted: Sequence[bool]) -> Numbers:
         """Those of the parts that have one of the wanted shapes."""
-        return np.concatenate([np.zeros(0, np.intp), *compress(self._by_shape, is_wanted)])
+        return np.concatenate([np.zeros(0, np.intp), *(self._by_shape[run] for run in compress(self._runs, is_wanted))])
 
     def _at(self, numbers: Numbers) -> pa.Array:
         has_value = numbers != _NO_MARK
@@ -103,7 +107,7 @@ class Values:
             return pa.nulls(len(numbers), pa.binary())
         has_value &= ~self.scan.is_null.take(numbers)
         numbers = numbers.compress(has_value)
-        values = pc.take(self.scan.text, 2 * numbers + 1, boundscheck=False)
+        values = pc.take(self.scan.text, numbers, boundscheck=False)
         is_escaped = self.scan.is_escaped.take(numbers)
         if is_escaped.any():
             values = pc.replace_with_mask(values, is_escaped, _unescaped(values.filter(is_escaped)))
