@@ -8,6 +8,7 @@ import click
 
 from careplus.exceptions import SettingError
 from careplus.lake import layout
+from careplus_cli.ingest_options import parse_day
 
 if TYPE_CHECKING:
     from careplus.declarations.config import Config
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 dataset_argument = click.argument("dataset", required=False, help="Default: every dataset.")
 files_option = click.option("--file", "files", multiple=True, help="A raw file's name. May be repeated.")
+first_day_option = click.option("--from", "first", type=parse_day, metavar="DATE", help="Files of this day or later.")
+last_day_option = click.option("--through", type=parse_day, metavar="DATE", help="Files of this day or earlier.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -8,7 +8,7 @@ from careplus.clock import utc_now
 from ingestion.window import RelativeDay
 
 
-def _day(text: str) -> date:
+def parse_day(text: str) -> date:
     days_ago = {"today": 0, "yesterday": 1}.get(text.lower())
     if days_ago is not None:
         return RelativeDay.before(utc_now().date(), days_ago)
@@ -19,10 +19,10 @@ def _day(text: str) -> date:
 
 
 from_option = click.option(
-    "--from", "first", type=_day, metavar="DATE", help="The first day. Default: the source's start or earliest."
+    "--from", "first", type=parse_day, metavar="DATE", help="The first day. Default: the source's start or earliest."
 )
 through_option = click.option(
-    "--through", type=_day, metavar="DATE", help="The last day, or today. Default: yesterday."
+    "--through", type=parse_day, metavar="DATE", help="The last day, or today. Default: yesterday."
 )
 max_days_option = click.option(
     "--max-days", type=click.IntRange(min=1), metavar="N", help="Take at most N new days, the oldest first."

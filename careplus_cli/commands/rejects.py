@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from careplus.text import printable
-from careplus_cli.choosing import FileChoice, chosen_datasets, dataset_argument, files_option, json_option
-from careplus_cli.ingest_options import from_option, through_option
+from careplus_cli.choosing import (
+    FileChoice,
+    chosen_datasets,
+    dataset_argument,
+    files_option,
+    first_day_option,
+    json_option,
+    last_day_option,
+)
 from careplus_cli.output import print_table
 
 if TYPE_CHECKING:
@@ -24,8 +31,8 @@ _HEADINGS = ("dataset", "rule", "column_name", "action", "records")
 @dataset_argument
 @click.option("--rule", help="Only this rule, such as range or malformed.")
 @files_option
-@from_option
-@through_option
+@first_day_option
+@last_day_option
 @click.option("--limit", type=click.IntRange(min=0), default=5, show_default=True, help="How many records to show.")
 @json_option
 def command(

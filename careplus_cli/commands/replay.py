@@ -3,15 +3,21 @@ from datetime import date
 
 import click
 
-from careplus_cli.choosing import FileChoice, chosen_datasets, dataset_argument, files_option
-from careplus_cli.ingest_options import from_option, through_option
+from careplus_cli.choosing import (
+    FileChoice,
+    chosen_datasets,
+    dataset_argument,
+    files_option,
+    first_day_option,
+    last_day_option,
+)
 
 
 @click.command()
 @dataset_argument
 @files_option
-@from_option
-@through_option
+@first_day_option
+@last_day_option
 @click.option("--with-rejects", is_flag=True, help="Only files with rejects or a failure.")
 @click.option("--all", "every_file", is_flag=True, help="Every file.")
 @click.option("--confirm-loss", is_flag=True, help="Accept a dropped snapshot that lacks most of the rows before it.")

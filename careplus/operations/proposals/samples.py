@@ -16,6 +16,8 @@ from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError
 from careplus.lake import layout
 from careplus.readers import Chunk, Origin, read_chunks
+from careplus.readers.archives.values import cell_text
+from careplus.readers.archives.workbooks import open_sheets
 from careplus.readers.archives.zips import data_members, open_zip
 from careplus.readers.stream import decompressed, peek, read_blocks
 
@@ -83,9 +85,6 @@ def _top(dataset: Dataset, stream: IO[bytes], is_member: bool = False) -> Top:
 
 def _top_of_workbook(dataset: Dataset, archive: ZipFile) -> Top:
     """Of the sheet with the most cells at its top, so that a cover sheet is passed over."""
-    # Imported here, since openpyxl is slow to import.
-    from careplus.readers.archives.workbooks import cell_text, open_sheets
-
     tops = []
     with open_sheets(dataset, archive) as sheets:
         for sheet in sheets:

@@ -16,9 +16,7 @@ from careplus.readers.archives.cells import XML_BLOCK_BYTES, Cells, Kind, read_c
 from careplus.readers.archives.items import FEED_BYTES
 from careplus.readers.archives.package import read_package
 from careplus.readers.archives.styles import Style, read_styles
-from careplus.readers.archives.values import EPOCH_1900, EPOCH_1904, Cell, cell_text, read_cell
-
-__all__ = ["Sheet", "cell_text", "explained", "open_sheets"]
+from careplus.readers.archives.values import EPOCH_1900, EPOCH_1904, Cell, read_cell
 
 # A sheet's XML is streamed. The other parts, mainly the table of texts, are held in memory.
 MAX_SHEET_MB = 2000

@@ -4,9 +4,11 @@ Each escape is hidden as two bytes that UTF-8 never has. The text keeps its leng
 other. The characters are put back in the fields.
 """
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from careplus.readers.arrays import Numbers, offsets_and_bytes
 from careplus.readers.csv.dialect import Dialect, Escapes
 
 _MARK = b"\xff"
@@ -20,15 +22,18 @@ def hide_escapes(dialect: Dialect, data: bytes) -> bytes:
     if not dialect.has_escapes or b"\\" not in data:
         return data
     data = data.replace(_MARK, b"\xfe")  # It is no more valid than before, and cannot pass for a mark.
+    escaped = _bytes_after(b"\\", np.frombuffer(data, np.uint8))
     for escape, hidden, _ in _escapes(dialect):
-        data = data.replace(escape, hidden)
+        if escape[1] in escaped:
+            data = data.replace(escape, hidden)
     return data
 
 
 def restore_escaped(dialect: Dialect, values: pa.Array) -> pa.Array:
     values = values.view(pa.binary())
-    if pc.any(pc.match_substring(values, _MARK)).as_py():
-        for _, hidden, character in _escapes(dialect):
+    marked = _bytes_after(_MARK, offsets_and_bytes(values)[1])
+    for _, hidden, character in _escapes(dialect):
+        if hidden[1] in marked:
             values = pc.replace_substring(values, hidden, character)
     return values.view(pa.string())
 
@@ -37,6 +42,12 @@ def stray_backslash(dialect: Dialect) -> str:
     r"""A pattern for a backslash that is left once the escapes are hidden, other than a whole field of \N."""
     edge = rf"{dialect.separator}\r\n"
     return rf"\\(?:[^N]|$)|\\N[^{edge}]|[^{edge}]\\N"
+
+
+def _bytes_after(mark: bytes, octets: Numbers) -> set[int]:
+    """A text has few kinds of escape, and each replacement is a pass over all of it."""
+    following = octets[1:].compress(octets[:-1] == ord(mark))
+    return set(np.flatnonzero(np.bincount(following)).tolist())
 
 
 def _escapes(dialect: Dialect) -> list[tuple[bytes, bytes, bytes]]:
