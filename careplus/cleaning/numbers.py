@@ -24,7 +24,7 @@ _SHORTENED = re.compile(r"-?[1-9](?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d)", re.ASCI
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _UNGROUP = str.maketrans("", "", ", '")
 _TYPOGRAPHY = str.maketrans("\u2019\u2212", "'-")
-_ONE_GROUP_OR_THREE_DECIMALS = r"^-?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"
+_ONE_GROUP_OR_THREE_DECIMALS = r"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?:$|[eE])"
 
 
 def numbers_meant(text: str, decimal_mark: str | None, point_may_group: bool) -> set[Decimal]:
@@ -55,18 +55,44 @@ def fitted(column: Column, number: Decimal) -> int | float | Decimal | None:
 
 
 def read_in_bulk(column: Column, text: pa.Array, decimal_mark: str | None, point_may_group: bool) -> pa.Array:
-    """The numbers that are bare digits with at most a decimal mark, and that surely fit. The others are NULL."""
-    is_plain = matches(text, _plain_number(column, decimal_mark or ".,"))
+    """The numbers that are spelt in a usual way, have one reading, and surely fit. The others are NULL."""
     if not decimal_mark:
-        is_plain &= ~matches(text, _ONE_GROUP_OR_THREE_DECIMALS.format(marks=".," if point_may_group else ","))
-    return pc.replace_substring(without(text, ~is_plain), ",", ".").cast(arrow_type(column))
+        is_ambiguous = matches(text, _ONE_GROUP_OR_THREE_DECIMALS.format(marks=".," if point_may_group else ","))
+        text = without(text, is_ambiguous) if is_ambiguous.any() else text
+    marks = decimal_mark or ".,"
+    values = _plain_values(column, text, marks)
+    if values.null_count == text.null_count:
+        return values
+    is_left = pc.and_not(text.is_valid(), values.is_valid())
+    # The point comes first, since a lone point before three digits is a decimal point unless that is ambiguous.
+    respelt = pc.coalesce(*(_respelt(column, text.filter(is_left), mark) for mark in marks))
+    return pc.replace_with_mask(values, is_left, _plain_values(column, respelt, "."))
+
+
+def _respelt(column: Column, text: pa.Array, mark: str) -> pa.Array:
+    """The numbers that have this decimal mark, without their groups' marks and needless zeros. The others are NULL."""
+    group_marks = ", '" if mark == "." else ". '"
+    in_groups = "|".join(rf"[1-9]\d{{0,2}}(?:[{group_mark}]\d{{3}})+" for group_mark in group_marks)
+    text = without(text, ~matches(text, rf"^[+-]?(?:\d+|{in_groups})(?:[{mark}]\d+)?$"))
+    for needless in group_marks:
+        text = pc.replace_substring(text, needless, "")
+    text = pc.ascii_ltrim(pc.replace_substring(text, mark, "."), "+")
+    if column.type == "float":
+        return text
+    return pc.if_else(pc.match_substring(text, "."), pc.ascii_rtrim(pc.ascii_rtrim(text, "0"), "."), text)
+
+
+def _plain_values(column: Column, text: pa.Array, marks: str) -> pa.Array:
+    """Of the numbers that are bare digits with at most a decimal mark."""
+    plain = without(text, ~matches(text, _plain_number(column, marks)))
+    return (pc.replace_substring(plain, ",", ".") if "," in marks else plain).cast(arrow_type(column))
 
 
 def _plain_number(column: Column, marks: str) -> str:
     if column.type == "integer":
         return r"^-?\d{1,18}$"
     if column.type == "float":
-        return rf"^-?\d{{1,30}}(?:[{marks}]\d{{1,30}})?$"
+        return rf"^-?\d{{1,30}}(?:[{marks}]\d{{1,30}})?(?:[eE][+-]?\d\d?)?$"
     whole_digits = column.precision - column.scale
     whole = rf"(?:0|[1-9]\d{{0,{whole_digits - 1}}})" if whole_digits else "0"
     decimals = rf"(?:[{marks}]\d{{1,{column.scale}}})?" if column.scale else ""

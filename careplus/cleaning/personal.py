@@ -32,7 +32,11 @@ def hashed(values: pa.Array, key: bytes | None) -> pa.Array:
             "or more, such as the output of: openssl rand -hex 32"
         )
     encoded = values.cast(pa.string()).view(pa.binary()).dictionary_encode()
-    digests = [hmac.digest(key, value, "sha256").hex() for value in encoded.dictionary.to_pylist()]
+    keyed, digests = hmac.new(key, digestmod="sha256"), []
+    for value in encoded.dictionary.to_pylist():
+        each = keyed.copy()  # Twice as quick as to start from the key again.
+        each.update(value)
+        digests.append(each.hexdigest())
     return pa.array(digests, pa.string()).take(encoded.indices)
 
 

@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from careplus.cleaning import numbers
 from careplus.cleaning.digests import Seen, fast_digest, portable_digest, row_digests
 from careplus.cleaning.values import convert
 from careplus.declarations.columns import Column
@@ -132,6 +134,32 @@ def test_a_mark_before_three_digits_is_never_decided_by_what_fits_the_column(kin
 def test_numbers_read_together_are_as_if_read_one_by_one(column, mark, point_may_group, texts):
     dataset = Dataset("d", {}, decimal_mark=mark)
     assert together(dataset, column, texts, point_may_group) == one_by_one(dataset, column, texts, point_may_group)
+
+
+@pytest.mark.parametrize("mark", [None, ".", ","])
+@pytest.mark.parametrize("point_may_group", [False, True])
+@pytest.mark.parametrize("column", [Column("integer"), Column("float"), Column("decimal", precision=8, scale=2)])
+def test_grouped_signed_and_padded_numbers_in_bulk_are_as_if_read_one_by_one(column, mark, point_may_group):
+    wholes = ["0", "007", "10", "120", "1234", "9" * 19]
+    wholes += [groups.replace("_", it) for groups in ("1_234", "0_120", "10_000_000", "1_23_456") for it in ".,' "]
+    fractions = ["", *(it + digits for it in ".," for digits in ("", "0", "50", "500", "234", "000", "2500"))]
+    texts = ["".join(parts) for parts in product(["", "-", "+"], wholes, fractions, ["", "e2", "E+11"])]
+    dataset = Dataset("d", {}, decimal_mark=mark)
+    assert together(dataset, column, texts, point_may_group) == one_by_one(dataset, column, texts, point_may_group)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mark", "text", "value"),
+    [
+        ("integer", None, "120.0", 120),
+        ("integer", None, "+1,234,500", 1_234_500),
+        ("decimal", ",", "-1.234,5000", Decimal("-1234.5")),
+        ("decimal", None, "1'234.50", Decimal("1234.5")),
+        ("float", None, "1.5e-07", 1.5e-7),
+    ],
+)
+def test_the_usual_spellings_of_numbers_need_no_step_for_each_value(kind, mark, text, value):
+    assert numbers.read_in_bulk(Column(kind), pa.array([text, "N/A"]), mark, False).to_pylist() == [value, None]
 
 
 @pytest.mark.parametrize(

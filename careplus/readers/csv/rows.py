@@ -104,7 +104,8 @@ def sort_rows(dataset: Dataset, layout: Layout, data: bytes, records: Spans) -> 
         faults[matches(text, stray_backslash(dialect))] = _BACKSLASH
 
     text = text.filter(faults == WHOLE)
-    if dialect.has_quoting and any(f'{space}"'.encode() in data for space in dialect.spaces) and not dialect.is_exact:
+    may_be_padded = dialect.has_quoting and not dialect.is_exact and b'"' in data
+    if may_be_padded and any(f'{space}"'.encode() in data for space in dialect.spaces):
         text = _without_padding(layout, text)
     return SortedRows(records, faults, offsets_and_bytes(pc.binary_join_element_wise(text, b"", b"\n"))[1].tobytes())
 
