@@ -6,9 +6,10 @@ from statistics import median
 import duckdb
 
 from benchmarks.harness import CAREPLUS, Contender, race
+from careplus.lake.layout import WAREHOUSE
 from careplus.pipeline.stages import Stages
 from careplus.settings import load_settings
-from careplus.warehouse.duckdb import database, file
+from careplus.warehouse.duckdb import database
 from tests.support.browser import Reader, chromium
 
 _EVENTS = """
@@ -68,7 +69,7 @@ def fill(home: Path, events: int, tickets: int, user_agents: int, agents: int) -
     home.mkdir()
     settings = load_settings(home)
     database.load(Stages(settings.lake), settings.config)
-    with duckdb.connect(settings.lake.url(file.KEY)) as warehouse:
+    with duckdb.connect(settings.lake.url(WAREHOUSE)) as warehouse:
         warehouse.execute(_EVENTS, {"events": events, "tickets": tickets, "user_agents": user_agents})
         warehouse.execute(_TICKETS, {"tickets": tickets, "agents": agents})
 

@@ -8,7 +8,7 @@ import duckdb
 
 from benchmarks.harness import CAREPLUS, Contender, peer, race
 from benchmarks.inputs import tickets_table
-from careplus.warehouse.duckdb.file import KEY
+from careplus.lake.layout import WAREHOUSE
 from tests.support.servers import mysql_server, run_mysql
 
 ROWS = 1_000_000
@@ -48,7 +48,7 @@ def _race(mode: str, port: int, folder: Path) -> None:
     print(f"Each night adds {(_lake_bytes(home) - size) / nights / 1e6:.2f} MB to the lake.")
 
     with duckdb.connect() as both:
-        both.execute(f"ATTACH '{home / 'lake' / KEY}' AS ours; ATTACH '{theirs / 'dlt.duckdb'}' AS theirs")
+        both.execute(f"ATTACH '{home / 'lake' / WAREHOUSE}' AS ours; ATTACH '{theirs / 'dlt.duckdb'}' AS theirs")
         rows = "SELECT count(*), sum(hash(ticket_id, agent)) FROM"
         their_rows = both.execute(f"{rows} theirs.desk.support_tickets {_CURRENT[mode]}").fetchall()
         assert both.execute(f"USE ours; {rows} support_tickets").fetchall() == their_rows

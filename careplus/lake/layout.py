@@ -17,6 +17,8 @@ VERSIONS = "versions/"
 ERASURES = "control/erasures/"
 LOOKUPS = "control/lookups/"
 NOTICES = "control/notices/"
+# Only in a folder.
+WAREHOUSE = "warehouse/careplus_db.duckdb"
 OPEN_NOTICES = f"{NOTICES}open/"
 ACCEPTED_NOTICES = f"{NOTICES}accepted/"
 SOURCE_NOTES = f"{NOTICES}sources/"

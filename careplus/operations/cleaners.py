@@ -4,16 +4,12 @@ A large file's chunks are judged in threads. A small file is mostly Python's tim
 these go to processes. They only write scratch files: this process claims, publishes and records, a batch at a time.
 """
 
-import multiprocessing
 import os
 import shutil
-import signal
-import sys
 import tempfile
-import threading
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from functools import cache
 from itertools import batched, groupby
 from pathlib import Path
@@ -24,6 +20,7 @@ import pyarrow as pa
 from careplus.declarations.config import parse_config
 from careplus.declarations.datasets import MB, Dataset
 from careplus.lake.folder import FolderLake
+from careplus.operations.processes import process_pool
 from careplus.pipeline.cleaned import Claim, Cleaned
 from careplus.pipeline.entry import Entry
 from careplus.pipeline.notices.holds import absent_columns
@@ -76,9 +73,7 @@ class _Cleaners:
         processor.judge(dataset)  # A wrong setting stops the run before any file is claimed.
         self._processor, self._dataset = processor, dataset
         self._site = _Site(processor.stages.lake.url(), processor.config.text, processor.hash_key)
-        # A fork has our imports already, but is not safe on macOS.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self._pool = ProcessPoolExecutor(processes, context, _start_process, (tempfile.gettempdir(),))
+        self._pool = process_pool(processes)
         self._is_broken = False
 
     def process(self, names: list[str]) -> Iterator[Entry | None]:
@@ -126,20 +121,6 @@ class _Cleaners:
         return not cleaning.exception() and bool(absent_columns(self._dataset, claim.entry, cleaning.result().tally))
 
 
-def _start_process(temporary_folder: str) -> None:
-    def end_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        os._exit(1)
-
-    tempfile.tempdir = temporary_folder
-    pa.set_cpu_count(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
 def _clean(site: _Site, entry: Entry, raw: RawFile | None, folder: str) -> Cleaned:
     processor = _processor(site)
     claim = Claim(processor.config.dataset(entry.dataset), entry, raw, None)
@@ -148,4 +129,5 @@ def _clean(site: _Site, entry: Entry, raw: RawFile | None, folder: str) -> Clean
 
 @cache
 def _processor(site: _Site) -> Processor:
+    pa.set_cpu_count(1)
     return Processor(Stages(FolderLake(site.root)), parse_config(site.config_text), site.hash_key)

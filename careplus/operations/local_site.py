@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from careplus.declarations.config import Config
 from careplus.declarations.datasets import Dataset
 from careplus.lake import layout
 from careplus.lake.folder import FolderLake
@@ -49,6 +50,18 @@ class LocalSite:
         return LocalRun(self, confirm_loss).work(datasets or list(self.settings.config.datasets.values()))
 
     @contextmanager
+    def making_warehouse(self) -> Iterator[None]:
+        """A first run has another core make the warehouse meanwhile. If that fails, the load tries, and says why."""
+        if self.lake.stat(layout.WAREHOUSE):
+            yield
+            return
+        from careplus.operations.processes import process_pool
+
+        with process_pool(1) as pool:
+            pool.submit(_create_warehouse, self.lake.root, self.settings.config)
+            yield
+
+    @contextmanager
     def pausing_work(self) -> Iterator[None]:
         lock = self.lake.lock("run")
         wait_for("another run on this lake", lock.acquire)
@@ -89,9 +102,15 @@ class LocalSite:
         return "CAREPLUS_HASH_KEY is set."
 
     def _check_warehouse(self) -> str:
-        from careplus.warehouse.duckdb import database, file
+        from careplus.warehouse.duckdb import database
 
-        if not self.lake.stat(file.KEY):
+        if not self.lake.stat(layout.WAREHOUSE):
             return "The first run makes it."
         database.check(self.lake, self.settings.config)
         return "DuckDB opens, and fits the declarations."
+
+
+def _create_warehouse(root: Path, config: Config) -> None:
+    from careplus.warehouse.duckdb import database
+
+    database.create(FolderLake(root), config)

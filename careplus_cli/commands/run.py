@@ -36,7 +36,8 @@ def run(settings: "Settings", window: "Window") -> int:
     from ingestion.run import ingest
 
     site = local_site(settings)
-    outcomes = ingest(settings, list(settings.config.datasets.values()), window)
+    with site.making_warehouse():
+        outcomes = ingest(settings, list(settings.config.datasets.values()), window)
     of_sources = [notice for outcome in outcomes for notice in outcome.notices]
     failed_run = Notice("The lake", "failed_run", "")
     try:

@@ -7,6 +7,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from careplus.lake.layout import WAREHOUSE
 from careplus.operations.sites import open_site
 from careplus.pipeline.ledger import Ledger
 from careplus.pipeline.stages import Stages
@@ -45,7 +46,7 @@ def output(site, prefix="support-tickets/processed/"):
 
 
 def alter_warehouse(site, statement):
-    with duckdb.connect(site.lake.url(local.KEY)) as connection:
+    with duckdb.connect(site.lake.url(WAREHOUSE)) as connection:
         connection.execute(statement)
 
 

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from careplus.declarations.config import parse_config
 from careplus.lake.folder import FolderLake
-from careplus.lake.layout import raw_prefix
+from careplus.lake.layout import WAREHOUSE, raw_prefix
 from careplus.pipeline.processing import Processor
 from careplus.pipeline.stages import Stages
 from careplus.pipeline.sweep import sweep
 from careplus.warehouse.duckdb import database
 from careplus.warehouse.duckdb.engine import LocalEngine
-from careplus.warehouse.duckdb.file import KEY
 from careplus.warehouse.redshift import loader
 from careplus.warehouse.redshift.data_api import DataApi
 from tests.support import data_api
@@ -81,7 +80,7 @@ class Site:
 class LocalSite(Site):
     def __init__(self, folder, declared=SALES):
         super().__init__(FolderLake(folder), declared)
-        self.path = Path(self.lake.url(KEY))
+        self.path = Path(self.lake.url(WAREHOUSE))
 
     def deploy(self):
         database.load(self.stages, self.config)

@@ -20,7 +20,7 @@ from careplus.pipeline.entry import Entry
 from careplus.pipeline.notices.store import published
 from careplus.pipeline.stages import Stages
 from careplus.warehouse import loading
-from careplus.warehouse.duckdb.file import KEY, Connection, connect, file_to_write, read_only
+from careplus.warehouse.duckdb.file import Connection, connect, file_to_write, read_only
 from careplus.warehouse.duckdb.movement import MovementCount, parquet_of
 from careplus.warehouse.loading import Loaded
 from careplus.warehouse.migration import Plan, Target, plan_migration
@@ -50,15 +50,22 @@ _NO_FAULT_OF_A_FILE = (
 
 def check(lake: Lake, config: Config) -> None:
     """Raises SettingError if the declarations have changed in a way that the stored tables cannot follow."""
-    if lake.stat(KEY):
+    if lake.stat(layout.WAREHOUSE):
         with read_only(lake) as connection:
-            _plan(connection, Path(lake.url(KEY)), config)
+            _plan(connection, Path(lake.url(layout.WAREHOUSE)), config)
+
+
+def create(lake: Lake, config: Config) -> None:
+    """The empty tables and their views, unless there is a warehouse already."""
+    with file_to_write(lake) as path:
+        if not path.exists():
+            _upgrade(path, config)
 
 
 def load(stages: Stages, config: Config) -> Loaded:
     """Bring the tables and views up to the declarations, and the rows up to the ledger."""
     lake = stages.lake
-    if lake.stat(KEY) and not pending(stages.ledger, config):
+    if lake.stat(layout.WAREHOUSE) and not pending(stages.ledger, config):
         with read_only(lake) as connection:
             if _is_current(connection, config) and _has_notices(connection, lake):
                 comparison = _compare(connection, stages, config)
@@ -77,7 +84,7 @@ def load(stages: Stages, config: Config) -> Loaded:
 @contextmanager
 def reading(lake: Lake, config: Config) -> Iterator[Connection]:
     """A read-only connection, whose rows stay as they are however long it is open."""
-    path = Path(lake.url(KEY))
+    path = Path(lake.url(layout.WAREHOUSE))
     if not path.exists() and not Path(lake.url(layout.LEDGER)).exists():
         with connect(":memory:") as connection:
             _apply(connection, _plan(connection, path, config), config)

@@ -10,11 +10,10 @@ import duckdb
 from filelock import ReadWriteLock, Timeout
 
 from careplus.exceptions import WarehouseError
-from careplus.lake import Lake
+from careplus.lake import Lake, layout
 from careplus.lake.scratch import Scratch, clear_abandoned
 from careplus.lake.waiting import wait_for
 
-KEY = "warehouse/careplus_db.duckdb"
 _READERS_GRACE_SECONDS = 1
 
 Connection = duckdb.DuckDBPyConnection
@@ -24,14 +23,14 @@ Connection = duckdb.DuckDBPyConnection
 def read_only(lake: Lake) -> Iterator[Connection]:
     with _lock(lake, "warehouse") as lock:
         wait_for("a load of the warehouse", lock.acquire_read)
-        with connect(Path(lake.url(KEY)), read_only=True) as connection:
+        with connect(Path(lake.url(layout.WAREHOUSE)), read_only=True) as connection:
             yield connection
 
 
 @contextmanager
 def file_to_write(lake: Lake) -> Iterator[Path]:
     """The file itself or, while anyone reads that, a copy which then takes its place. They keep what they opened."""
-    path = Path(lake.url(KEY))
+    path = Path(lake.url(layout.WAREHOUSE))
     with _lock(lake, "load") as alone, _lock(lake, "warehouse") as readers:
         wait_for("another load of the warehouse", alone.acquire_write)
         if _keep_readers_out(readers, path):
@@ -55,7 +54,7 @@ def discard(lake: Lake) -> None:
     with _lock(lake, "load") as alone:
         wait_for("a load of the warehouse", alone.acquire_write)
         with suppress(FileNotFoundError):
-            shutil.rmtree(Path(lake.url(KEY)).parent)
+            shutil.rmtree(Path(lake.url(layout.WAREHOUSE)).parent)
 
 
 def _keep_readers_out(readers: ReadWriteLock, path: Path) -> bool:
