@@ -8,6 +8,7 @@ import pytest
 
 from careplus.exceptions import SettingError
 from careplus.lake.folder import FolderLake
+from careplus.operations.erasing.copies import Copy, copies
 from careplus.operations.erasing.removal import remove
 from careplus.operations.erasing.search import Request, search
 from careplus.operations.sites import open_site
@@ -69,6 +70,44 @@ def test_every_version_goes_from_every_copy_and_stays_gone(her_desk, careplus):
     assert site.query("SELECT SUM(erased) FROM source_files") == [(3,)]
     assert (site.home / "lake/exports/all.csv").exists()
     assert [files_with(text, site.home, but=["source.db"]) for text in (HER_TICKET, ANN)] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [("notes", ANN), ("ticket_id", HER_TICKET), ("agent", "B"), ("agent", "nobody"), ("", "", date(2025, 7, 3))],
+)
+def test_a_search_passes_over_only_what_a_full_reading_leaves_alone(her_desk, asked):
+    lake, dataset = her_desk.site.lake, her_desk.site.settings.config.dataset("support_tickets")
+    found = search(lake, dataset, Request(*asked), Stages(lake).clock())
+    counts, mentioning, unmatched = {}, [], set()
+    for copy in copies(lake, dataset):
+        with copy.sifted(found.matcher) as sifted:
+            if sifted.has_mention:
+                mentioning.append(copy.name)
+            if sifted.erased:
+                counts[copy.name] = sifted.erased
+            else:
+                unmatched.add(copy.identity)
+    assert (found.counts, found.mentioning, set(found.unmatched)) == (counts, mentioning, unmatched)
+
+
+def test_a_file_without_her_keys_is_read_once(her_desk, monkeypatch):
+    lake = her_desk.site.lake
+    others = [it.key for it in lake.list("support-tickets/raw/") if HER_TICKET.encode() not in lake.read(it.key)[0]]
+    reads, sifted = [], Copy.sifted
+    monkeypatch.setattr(Copy, "sifted", lambda copy, matcher: reads.append(copy.key) or sifted(copy, matcher))
+    erase(her_desk.site, "support_tickets", "notes", ANN)
+    assert {reads.count(key) for key in others} == {1}
+
+
+def test_a_file_that_is_replaced_after_the_search_is_read_again(site):
+    site.declare(ORDERS)
+    dataset, stages = site.settings.config.dataset("orders"), Stages(site.lake)
+    site.lake.write("orders/raw/o.csv", b"id,buyer,amount\n2,bob,1\n")
+    found = search(site.lake, dataset, Request("buyer", ANN), stages.clock())
+    site.lake.write("orders/raw/o.csv", f"id,buyer,amount\n1,{ANN},5\n2,bob,1\n".encode())
+    remove(open_site(site.settings), stages, dataset, found)
+    assert files_with(ANN, site.home) == []
 
 
 def test_a_ticket_that_she_opens_afterwards_loads(her_desk):

@@ -15,6 +15,9 @@ from careplus.pipeline.erasure.text import Sifted
 from careplus.readers import Origin
 from careplus.readers.stream import BLOCK_BYTES
 
+# Tells a copy from every other, and from what its key held at another time.
+type Identity = tuple[str, datetime, str | None, Earlier | None]
+
 
 @dataclass(frozen=True)
 class Copy:
@@ -26,6 +29,10 @@ class Copy:
     modified: datetime
     etag: str | None = None
     earlier: Earlier | None = None
+
+    @property
+    def identity(self) -> Identity:
+        return self.key, self.modified, self.etag, self.earlier
 
     @property
     def original_key(self) -> str:

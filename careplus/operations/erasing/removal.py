@@ -29,6 +29,8 @@ def remove(site: Site, stages: Stages, dataset: Dataset, found: Found) -> int:
     _note_plan(stages, dataset, found)
     found.unreadable += move_to_raw(stages, dataset).errors
     for copy in copies(lake, dataset):
+        if copy.identity in found.unmatched:
+            continue
         # The search has reported each one that cannot be read.
         with suppress(FileError), copy.sifted(found.matcher) as sifted:
             if sifted.erased:

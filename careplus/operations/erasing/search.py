@@ -15,13 +15,15 @@ from careplus.declarations.binding import suggest
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError, SettingError
 from careplus.lake import Lake
-from careplus.operations.erasing.copies import copies
+from careplus.operations.erasing.copies import Copy, Identity, copies
 from careplus.pipeline.erasure.erased import Erased, Rule
-from careplus.pipeline.erasure.matching import NO_DIGEST, SHORTEST_CLUE, Batch, Matcher
+from careplus.pipeline.erasure.matching import SHORTEST_CLUE, Matcher, is_among
+from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.pipeline.units import raw_name
 from careplus.readers.arrays import Mask, Numbers
 
 _END_OF_TIME = "9999-12-31T00:00:00"
+_NO_KEYS = np.zeros(0, np.uint64)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class Request:
     column: str = ""
     value: str = field(default="", repr=False)
     before: date | None = None
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """What a search remembers of a copy that has nothing to erase, so that it need not be read again."""
+
+    key_digests: Numbers
+    has_mention: bool
 
 
 @dataclass
@@ -45,6 +55,7 @@ class Found:
     # Files in which the value stands elsewhere too, and a sentence for each that cannot be searched.
     mentioning: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    unmatched: dict[Identity, Unmatched] = field(default_factory=dict)
 
 
 def search(lake: Lake, dataset: Dataset, request: Request, now: datetime) -> Found:
@@ -52,12 +63,12 @@ def search(lake: Lake, dataset: Dataset, request: Request, now: datetime) -> Fou
     if not (request.column or request.before):
         if not erased.rules:
             raise SettingError("Say what to erase, with --where COLUMN=VALUE or --before DATE.")
-        return _count(lake, dataset, Found(erased, Matcher(dataset, erased)))
+        return _count(lake, dataset, erased, _Finder(dataset, erased), {})
 
     rule, trial = _rule(dataset, erased, request), deepcopy(erased)
     trial.add(rule)
     finder = _Finder(dataset, trial, rule, request.value)
-    found = _count(lake, dataset, Found(erased, finder))
+    found = _count(lake, dataset, erased, finder, {})
     if request.column and not (finder.has_seen_column or dataset.column_for(request.column)):
         advice = suggest(request.column, dataset.columns)
         raise SettingError(f"{dataset.name} declares no column {request.column!r}, and no raw file has it. {advice}")
@@ -70,7 +81,11 @@ def search(lake: Lake, dataset: Dataset, request: Request, now: datetime) -> Fou
         erased.keys = sorted({*erased.keys, *keys.tolist()})
     matcher = _Finder(dataset, erased, None, request.value)
     matcher.keys = np.union1d(matcher.keys, keys)
-    return _count(lake, dataset, Found(erased, matcher)) if len(keys) else replace(found, matcher=matcher)
+    if not len(keys):
+        return replace(found, matcher=matcher)
+    # The trial's rule had no end in time, so only by one of these keys can a record match now that did not then.
+    unmatched = {copy: it for copy, it in found.unmatched.items() if not is_among(it.key_digests, keys).any()}
+    return _count(lake, dataset, erased, matcher, unmatched)
 
 
 def _rule(dataset: Dataset, erased: Erased, request: Request) -> Rule:
@@ -84,7 +99,7 @@ def _rule(dataset: Dataset, erased: Erased, request: Request) -> Rule:
     if rule.column not in reader.dataset.columns:
         raise SettingError(f"{dataset.name} has no column {rule.column!r}. {suggest(rule.column, dataset.columns)}")
     text = pa.array([request.value.encode(errors="surrogateescape")]).view(pa.string())
-    [digest] = reader.value_digests(Batch({rule.column: text}, 1), rule.column).tolist()
+    [digest] = reader.values_of(Batch({rule.column: text}, 1)).digests(rule.column).tolist()
     if digest == NO_DIGEST:
         kind = reader.dataset.columns[rule.column].type
         raise SettingError(f"The value means NULL, or is not of the type {kind}, which {rule.column} has.")
@@ -92,47 +107,68 @@ def _rule(dataset: Dataset, erased: Erased, request: Request) -> Rule:
     return replace(rule, digest=digest, clue=(len(clue), erased.digest(clue.encode())))
 
 
-def _count(lake: Lake, dataset: Dataset, found: Found) -> Found:
+def _count(
+    lake: Lake, dataset: Dataset, erased: Erased, finder: "_Finder", unmatched: dict[Identity, Unmatched]
+) -> Found:
+    """Reads every copy but those that are known to be `unmatched`."""
+    found = Found(erased, finder, unmatched=unmatched)
     for copy in copies(lake, dataset):
         try:
-            with copy.sifted(found.matcher) as sifted:
-                if sifted.has_mention and copy.name not in found.mentioning:
-                    found.mentioning.append(copy.name)
+            records, has_mention = _read(copy, finder, unmatched)
         except FileError as error:
             version = f", version {copy.earlier.version_id}," if copy.earlier else ""
             found.unreadable.append(f"{lake.url(copy.key)}{version} {error}")
             continue
+        if has_mention and copy.name not in found.mentioning:
+            found.mentioning.append(copy.name)
         if not copy.is_current:
-            found.in_earlier_versions += sifted.erased
-        if sifted.erased and (unit := raw_name(dataset, copy.original_key)):
-            found.counts[unit] += sifted.erased if copy.is_current else 0
+            found.in_earlier_versions += records
+        if records and (unit := raw_name(dataset, copy.original_key)):
+            found.counts[unit] += records if copy.is_current else 0
     return found
 
 
-class _Finder(Matcher):
-    """It knows the value in clear, and notes what `rule` matches: the records' keys, and the latest of their times."""
+def _read(copy: Copy, finder: "_Finder", unmatched: dict[Identity, Unmatched]) -> tuple[int, bool]:
+    """How many of its records match, and whether the value stands elsewhere in it. It adds to `unmatched`."""
+    if known := unmatched.get(copy.identity):
+        return 0, known.has_mention
+    finder.seen_keys = [_NO_KEYS]
+    with copy.sifted(finder) as sifted:
+        if not sifted.erased:
+            unmatched[copy.identity] = Unmatched(np.concatenate(finder.seen_keys), sifted.has_mention)
+        return sifted.erased, sifted.has_mention
 
-    def __init__(self, dataset: Dataset, erased: Erased, rule: Rule | None, value: str) -> None:
+
+class _Finder(Matcher):
+    """It knows the value in clear, and notes what `rule` matches: the records' keys, and the latest of their times.
+
+    With a rule, `seen_keys` gathers the keys of all records, whether or not they match.
+    """
+
+    def __init__(self, dataset: Dataset, erased: Erased, rule: Rule | None = None, value: str = "") -> None:
         super().__init__(dataset, erased)
         self._rule, self._value = rule, value.strip().encode(errors="surrogateescape")
         self.has_seen_column = False
         self.latest = np.datetime64("1970-01-01", "ms")
-        self._matched_keys, self._younger_keys = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
+        self.seen_keys, self._matched_keys, self._younger_keys = [_NO_KEYS], [_NO_KEYS], [_NO_KEYS]
 
-    def of_batch(self, batch: Batch) -> Mask:
-        if rule := self._rule:
-            self.has_seen_column |= rule.column in batch.fields
-            times = self.times(batch)
-            is_matched = self.is_in_time(rule, batch, times)
-            if rule.by_age and self.dataset.key:
-                has_age = ~np.isnat(times) | batch.is_dated_by_file
-                self._younger_keys.append(self.key_digests(batch)[has_age & ~is_matched])
-            if rule.column:
-                is_matched &= self.value_digests(batch, rule.column) == rule.digest
-            if is_matched.any():
-                self.latest = np.append(times[is_matched & ~np.isnat(times)], self.latest).max()
-                self._matched_keys.append(np.unique(self.key_digests(batch)[is_matched]))
-        return super().of_batch(batch)
+    def of_values(self, values: Values) -> Mask:
+        if self._rule:
+            self._note(self._rule, values)
+        return super().of_values(values)
+
+    def _note(self, rule: Rule, values: Values) -> None:
+        batch = values.batch
+        self.has_seen_column |= rule.column in batch.fields
+        if self.dataset.key:
+            self.seen_keys.append(values.key_digests)
+        if rule.by_age and self.dataset.key:
+            has_age = ~np.isnat(values.times) | batch.is_dated_by_file
+            self._younger_keys.append(values.key_digests[has_age & ~values.is_in_time(rule)])
+        is_matched = values.matching(rule)
+        if is_matched.any():
+            self.latest = np.append(values.times[is_matched & ~np.isnat(values.times)], self.latest).max()
+            self._matched_keys.append(np.unique(values.key_digests[is_matched]))
 
     def found_keys(self) -> Numbers:
         """Those whose every version goes. By age, a key that has a younger version loses only the old ones."""

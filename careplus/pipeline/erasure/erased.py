@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -57,7 +58,17 @@ class Erased:
         self.etag = lake.write(_key(dataset), json.dumps(saved).encode(), expect=self.etag)
 
     def digest(self, value: bytes) -> int:
-        return int.from_bytes(hashlib.blake2b(value, digest_size=8, salt=self.salt.encode()).digest())
+        return int.from_bytes(self.joined_digests([value]))
+
+    def joined_digests(self, values: Iterable[bytes]) -> bytes:
+        """Eight bytes for each value, the most significant first."""
+        # Copying a salted state is much quicker than salting a new one.
+        salted, digests = hashlib.blake2b(digest_size=8, salt=self.salt.encode()), []
+        for value in values:
+            state = salted.copy()
+            state.update(value)
+            digests.append(state.digest())
+        return b"".join(digests)
 
     def add(self, rule: Rule) -> None:
         """Of two rules that differ only in their time, the later says all."""
