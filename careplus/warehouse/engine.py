@@ -1,7 +1,8 @@
 """One way to ask DuckDB, Athena or Redshift, with the same Arrow types from each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,8 @@ _TYPES = {
 }
 _ARROW = {name: pa.type_for_alias(alias) for alias, names in _TYPES.items() for name in names.split()}
 
+TableQuery = Callable[[str], pa.Table]
+
 
 class Engine(ABC):
     """SQL is one query in Redshift's dialect or, with `native`, in the engine's own. Errors are WarehouseError."""
@@ -29,6 +32,14 @@ class Engine(ABC):
 
     def rows(self, sql: str, native: bool = False) -> list[dict[str, Any]]:
         return list(self.table(sql, native).to_pylist())
+
+    @contextmanager
+    def sharing(self, views: Sequence[str]) -> Iterator[TableQuery]:
+        """`table`, for many queries that read the same `views`. An engine that can do so works each out only once.
+
+        A view comes after those that it reads.
+        """
+        yield self.table
 
 
 def service_schema(columns: Iterable[tuple[str, str, int, int]]) -> pa.Schema:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from careplus.declarations.config import Config
-from careplus.declarations.metrics import LOGS
-from careplus.warehouse.engine import Engine
+from careplus.declarations.metrics import LOGS, TICKETS
+from careplus.warehouse.engine import Engine, TableQuery
 from careplus.warehouse.metrics import LAST_BAND_MS, dashboard_query, saved_queries
 from careplus.warehouse.tables import Value
 from careplus_cli.dashboard.encoding import by_column
@@ -24,10 +24,22 @@ _LOG_SUMS = ("events", "logged_tickets", "bands", "hourly", "unmatched")
 
 def collect(engine: Engine, config: Config, first: date | None = None, last: date | None = None) -> dict[str, Any]:
     """Tables are lists of values by column."""
+    with engine.sharing(_costly_views(config)) as query:
+        data = _figures(query, config, first, last)
+    return data | {"models": model_tables(engine, config)}
+
+
+def _costly_views(config: Config) -> list[str]:
+    """Those that sort every version of every ticket, and that several of the page's queries read."""
+    history = [name for name, dataset in config.histories.items() if dataset.name == TICKETS]
+    return [TICKETS, *history, "ticket_states", "ticket_pauses"]
+
+
+def _figures(query: TableQuery, config: Config, first: date | None, last: date | None) -> dict[str, Any]:
     values = dict(LIMITS)
 
     def ask(name: str, columns: Sequence[str] = ()) -> pa.Table:
-        return engine.table(dashboard_query(name, config, values, columns))
+        return query(dashboard_query(name, config, values, columns))
 
     [latest], daily = ask("latest").to_pylist(), ask("daily")
     opened = {day["on_day"]: day["created"] for day in ask("flow").to_pylist()}
@@ -37,11 +49,10 @@ def collect(engine: Engine, config: Config, first: date | None = None, last: dat
         "as_of": latest["as_of"],
         "zone": config.zone,
         "datasets": ask("datasets").to_pylist(),
-        "findings": engine.rows(saved_queries()["rejects_by_rule"].sql),
+        "findings": query(saved_queries()["rejects_by_rule"].sql).to_pylist(),
         "all_tickets": sum(opened.values()),
         "all_events": sum(daily["events"].to_pylist()),
         "limits": LIMITS | {"tickets": MAX_TICKETS},
-        "models": model_tables(engine, config),
         "days": 0,
     }
     if period is None:

@@ -33,9 +33,10 @@ def ticket_tables(ask: Ask, config: Config, first: date) -> dict[str, Any]:
 
     def happenings(name: str, times: tuple[str, ...]) -> dict[str, Any]:
         table = ask(name, ())
-        table = table.filter(pc.is_in(table["ticket_id"], ids))
-        table = table.take(pc.sort_indices(pc.index_in(table["ticket_id"], ids)))
-        owners = pc.index_in(table["ticket_id"], ids)
+        places = pc.index_in(table["ticket_id"], ids)
+        # The rows of tickets that the page lacks have no place, and so sort last.
+        order = pc.sort_indices(places)[: len(places) - places.null_count]
+        table, owners = table.take(order), places.take(order)
         found: dict[str, Any] = {"ticket": steps(owners)}
         for column in table.drop_columns("ticket_id").column_names:
             values = table[column]

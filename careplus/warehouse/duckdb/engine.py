@@ -1,13 +1,14 @@
 """Queries on the DuckDB warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import duckdb
 import pyarrow as pa
 
 from careplus.exceptions import WarehouseError
-from careplus.warehouse.engine import BATCH_ROWS, Engine
+from careplus.warehouse.engine import BATCH_ROWS, Engine, TableQuery
+from careplus.warehouse.tables import quoted
 
 
 class LocalEngine(Engine):
@@ -15,27 +16,49 @@ class LocalEngine(Engine):
         self.connection = connection
 
     def batches(self, sql: str, native: bool = False) -> pa.RecordBatchReader:
-        if not native:
-            from careplus.warehouse.dialects import translate
-
-            sql = translate(sql, "duckdb")
-        with _explained():
-            # A cursor of its own, so that a second query does not end this one's stream.
-            cursor = self.connection.cursor()
-            cursor.execute("SET enable_progress_bar = false")
-            kinds = [statement.type for statement in cursor.extract_statements(sql)]
-            if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
-                raise WarehouseError("Give one SELECT. The warehouse is read-only: its rows come from the raw files.")
-            result = cursor.sql(sql)
-            reader = result.to_arrow_reader(BATCH_ROWS)
-        schema = pa.schema(map(_common, reader.schema, map(str, result.types)))
+        # A cursor of its own, so that a second query does not end this one's stream.
+        cursor = self._cursor()
+        reader = _ask(cursor, sql, native)
 
         def stream() -> Iterator[pa.RecordBatch]:
-            with cursor, _explained():
-                for batch in reader:
-                    yield batch if batch.schema == schema else batch.cast(schema)
+            with cursor:
+                yield from reader
 
-        return pa.RecordBatchReader.from_batches(schema, stream())
+        return pa.RecordBatchReader.from_batches(reader.schema, stream())
+
+    @contextmanager
+    def sharing(self, views: Sequence[str]) -> Iterator[TableQuery]:
+        """A temporary table hides the view of its name, even from other views, but only for its own cursor."""
+        with self._cursor() as cursor:
+            with _explained():
+                for view in views:
+                    cursor.execute(f"CREATE TEMP TABLE {quoted(view)} AS SELECT * FROM {quoted(view)}")
+            yield lambda sql: _ask(cursor, sql).read_all()
+
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
+        with _explained():
+            return self.connection.cursor().execute("SET enable_progress_bar = false")
+
+
+def _ask(cursor: duckdb.DuckDBPyConnection, sql: str, native: bool = False) -> pa.RecordBatchReader:
+    if not native:
+        from careplus.warehouse.dialects import translate
+
+        sql = translate(sql, "duckdb")
+    with _explained():
+        kinds = [statement.type for statement in cursor.extract_statements(sql)]
+        if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
+            raise WarehouseError("Give one SELECT. The warehouse is read-only: its rows come from the raw files.")
+        result = cursor.sql(sql)
+        reader = result.to_arrow_reader(BATCH_ROWS)
+    schema = pa.schema(map(_common, reader.schema, map(str, result.types)))
+
+    def stream() -> Iterator[pa.RecordBatch]:
+        with _explained():
+            for batch in reader:
+                yield batch if batch.schema == schema else batch.cast(schema)
+
+    return pa.RecordBatchReader.from_batches(schema, stream())
 
 
 def _common(field: pa.Field, duckdb_type: str) -> pa.Field:
