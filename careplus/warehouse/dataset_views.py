@@ -11,7 +11,7 @@ from careplus.declarations.schema import (
 )
 from careplus.lake import layout
 from careplus.warehouse.clocks import first_instant, wall_time
-from careplus.warehouse.tables import View, event_date, literal, quoted, template, versions_table
+from careplus.warehouse.tables import TEXT_END, View, event_date, literal, quoted, template, versions_table
 
 
 def dataset_view(dataset: Dataset, versions: str | None = None) -> View:
@@ -135,5 +135,6 @@ def _compared(dataset: Dataset, columns: list[str]) -> str:
 
 
 def _exact(dataset: Dataset, column: str) -> str:
-    """Redshift ignores trailing blanks when it compares text, and a source's text may have them. So it gets an end."""
-    return f"{quoted(column)} || '/'" if dataset.stored_columns[column].type == "string" else quoted(column)
+    """The column as it is compared. A source's text may have trailing blanks."""
+    is_text = dataset.stored_columns[column].type == "string"
+    return f"{quoted(column)} || {literal(TEXT_END)}" if is_text else quoted(column)

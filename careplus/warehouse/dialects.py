@@ -10,6 +10,8 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
 from careplus.exceptions import WarehouseError
+from careplus.warehouse.tables import TEXT_END
+from careplus.zones import UTC
 
 Dialect = Literal["duckdb", "athena"]
 COMPARISONS = (
@@ -53,6 +55,8 @@ def _everywhere(node: exp.Expr, dialect: Dialect) -> exp.Expr | None:
         return exp.TimestampTrunc(this=_timestamp(node.this), unit=node.unit)
     if isinstance(node, exp.TsOrDsDiff) and node.text("unit").upper() == "WEEK":
         raise WarehouseError("DATEDIFF(week) counts differently on each engine. Count days and divide by 7.")
+    if _is_ended_partition_key(node):
+        return node.this
     # The mean of integers is an integer on Redshift.
     mean = node.this if isinstance(node, exp.Window) else node
     if isinstance(mean, exp.Avg) and not isinstance(node.parent, exp.Window) and not _is_float(mean.this):
@@ -73,9 +77,16 @@ def _everywhere(node: exp.Expr, dialect: Dialect) -> exp.Expr | None:
 def _on_duckdb(node: exp.Expr) -> exp.Expr | None:
     if isinstance(node, exp.ConvertTimezone):
         source, target, time = _conversion(node)
-        return _call("TIMEZONE", target, _call("TIMEZONE", source, time))
+        return _call("TIMEZONE", target, _instant_on_duckdb(time, source))
     # Its // truncates integers and divides other numbers exactly, as / does on Redshift and Athena.
     return exp.IntDiv(this=node.this, expression=node.expression) if isinstance(node, exp.Div) else None
+
+
+def _instant_on_duckdb(time: exp.Expr, zone: exp.Expr) -> exp.Expr:
+    """TIMEZONE asks ICU's calendar about each value, which takes as long for UTC as for any zone."""
+    if zone == exp.Literal.string(UTC):
+        return _call("MAKE_TIMESTAMPTZ", _call("EPOCH_US", time))
+    return _call("TIMEZONE", zone, time)
 
 
 def _on_athena(node: exp.Expr) -> exp.Expr | None:
@@ -123,6 +134,12 @@ def _call(function: str, *arguments: exp.Expr) -> exp.Expr:
 
 def _timestamp(value: exp.Expr) -> exp.Expr:
     return exp.cast(value, "TIMESTAMP", copy=False)
+
+
+def _is_ended_partition_key(node: exp.Expr) -> bool:
+    """Only Redshift needs the end. Without it the sort is quicker, and a filter on the key is applied before it."""
+    is_ended = isinstance(node, exp.DPipe) and node.expression == exp.Literal.string(TEXT_END)
+    return is_ended and node.arg_key == "partition_by"
 
 
 def _is_float(value: exp.Expr) -> bool:

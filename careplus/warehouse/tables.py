@@ -43,6 +43,8 @@ DATA_NOTICES: Columns = {
     "source_day": Column("date", "The first day that it concerns."),
     "message": Column(),
 }
+# Redshift ignores trailing blanks when it compares text. Where they count, this is put after the text.
+TEXT_END = "/"
 _TYPES = {"integer": "BIGINT", "float": "DOUBLE PRECISION"}
 
 Value = str | int | float | Decimal | date | None
