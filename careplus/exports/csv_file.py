@@ -3,15 +3,20 @@
 from collections.abc import Iterable
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from careplus.exports.text import as_text, check_flat, is_number
+from careplus.readers.arrays import matches, offsets_and_bytes
 
 # Spreadsheets skip leading blanks, and in East Asian locales they take the full-width signs too.
-_FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}\p{C}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+_BLANKS = r"\s\p{Z}\p{C}"
+_SIGNS = r"=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}"
+_FORMULA = rf"^(?:[\t\r\n]|[{_BLANKS}]*[{_SIGNS}])"
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
+_IS_LETTER_OR_DIGIT = np.array([bytes([octet]).isalnum() for octet in range(256)])
 
 
 def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
@@ -27,12 +32,20 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: Binary
 
 def defused(text: pa.Array) -> pa.Array:
     """Puts an apostrophe before any text that a spreadsheet would run."""
-    # Looking at each distinct first character costs a fraction of matching each value.
-    initials = pc.utf8_slice_codeunits(text, 0, 1).unique().to_pylist()
-    if all(not initial or initial.isalnum() for initial in initials):
+    if not _may_have_formula(text):
         return text
     risky = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NEGATIVE_NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _may_have_formula(text: pa.Array) -> bool:
+    """Looking at first bytes, or else at the distinct first characters, costs a fraction of matching each value."""
+    offsets, octets = offsets_and_bytes(text)
+    starts = offsets[:-1][np.diff(offsets) > 0]
+    if _IS_LETTER_OR_DIGIT[octets[starts]].all():
+        return False
+    initials = pc.utf8_slice_codeunits(text, 0, 1).unique()
+    return bool(matches(initials, f"[{_BLANKS}{_SIGNS}]").any())
 
 
 def _cells(values: pa.Array) -> pa.Array:

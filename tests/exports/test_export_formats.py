@@ -2,6 +2,7 @@ import csv
 import io
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from careplus.declarations.config import parse_config
 from careplus.exceptions import CarePlusError, SettingError, WarehouseError
+from careplus.exports import csv_file
 from careplus.exports.csv_file import write_csv
 from careplus.exports.declared import Export, Span
 from careplus.exports.write import write_export
@@ -75,6 +77,15 @@ def test_any_text_comes_back_from_csv_whole_and_inert(rows):
         for before, after in zip(written, read, strict=True):
             assert after in (before, f"'{before}")
             assert not after.startswith(("=", "+", "@", "\t", "\r"))
+
+
+@settings(max_examples=200)
+@given(st.lists(st.none() | st.text("a7é✓=-@ \t\u00a0\u200b\uff1d", max_size=3), max_size=4), st.integers(0, 2))
+def test_a_look_at_first_characters_misses_no_formula(texts, skipped):
+    values = pa.array(texts, pa.string())[skipped:]
+    with mock.patch.object(csv_file, "_may_have_formula", return_value=True):
+        each_matched = csv_file.defused(values)
+    assert csv_file.defused(values) == each_matched
 
 
 def test_a_null_in_a_single_column_keeps_its_row():
