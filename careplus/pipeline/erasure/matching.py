@@ -15,8 +15,6 @@ from careplus.pipeline.erasure.values import Batch, Values
 from careplus.readers import Chunk, Records
 from careplus.readers.arrays import Mask, Numbers
 
-__all__ = ["SHORTEST_CLUE", "Batch", "Matcher", "is_among", "names_its_fields"]
-
 # A shorter value, such as a small number, would be found in any malformed record.
 SHORTEST_CLUE = 4
 # A mark within an address, a name or a date joins two words into one, so jo.ann@example.com is not ann@example.com.

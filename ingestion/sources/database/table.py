@@ -18,7 +18,8 @@ from careplus.declarations.datasets import Dataset
 from careplus.declarations.headings import fold
 from careplus.exceptions import SettingError, SourceError
 from careplus.pipeline.erasure.erased import Erased
-from careplus.pipeline.erasure.matching import Batch, Matcher
+from careplus.pipeline.erasure.matching import Matcher
+from careplus.pipeline.erasure.values import Batch
 from careplus.settings import Settings
 from careplus.zones import UTC
 from ingestion.sources.database.deadline import NoAnswerError
