@@ -38,6 +38,7 @@ def run(scratch: Path) -> None:
             careplus("a night", "run", before=change_some),
             careplus("status", "status", may_fail=True),
             *(careplus(view, "query", f"SELECT max(hash(it)) FROM {view} AS it") for view in _VIEWS),
+            careplus("one history", "query", "SELECT * FROM support_tickets_history WHERE ticket_id = 'TCK00000008'"),
             careplus("business time", "query", "SELECT avg(business_minutes) FROM fact_tickets"),
             careplus("reconcile", "reconcile"),
             careplus("dashboard", "dashboard", "-o", str(scratch / "page.html")),
