@@ -165,7 +165,7 @@ class SplitFile:
             whole.tally.absorb(part.tally)
             whole.note.absorb(part.note)
         processor = processor_at(self.place)
-        processor.tolerance(self.claim).check_share(whole.tally)
+        processor.tolerance(self.claim).check_file(whole.tally)
         return replace(whole, files={}, seconds=(processor.stages.clock() - self.now).total_seconds())
 
     def _upload(self, written: _Written) -> Iterator[tuple[str, Stored]]:

@@ -19,6 +19,7 @@ from careplus.declarations.datasets import Dataset
 from careplus.declarations.schema import GONE
 from careplus.readers import Chunk, Records, parse
 from careplus.readers.arrays import Mask, Numbers, as_mask, damaged
+from careplus.readers.records import MarkLines
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Judged:
     new_columns: tuple[str, ...] = ()
     # By column, how often each value occurs that its `allowed` does not list.
     unlisted: dict[str, dict[str, int]] = field(default_factory=dict)
+    mark_lines: MarkLines = field(default_factory=MarkLines)
 
     def size(self) -> int:
         """In bytes. The rows and their identities share most of their columns, and those count once."""
@@ -98,6 +100,7 @@ class Judge:
             named=tuple(name for name in dataset.stored_columns if name in records.fields),
             new_columns=records.new_columns,
             unlisted=verdicts.unlisted,
+            mark_lines=records.mark_lines,
         )
 
     def _change_columns(self, records: Records) -> dict[str, pa.Array]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from careplus.cleaning.text import without
 from careplus.declarations.columns import Column
 from careplus.declarations.schema import arrow_type
-from careplus.readers.arrays import matches
+from careplus.readers.arrays import matches, offsets_and_bytes
 
 # With a decimal point. The digits before it may be in groups of three, with one kind of mark between them.
 _NUMBER = re.compile(
@@ -23,7 +23,9 @@ _IN_LAKHS = re.compile(r"[+-]?[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?", re.ASCII)
 _SHORTENED = re.compile(r"-?[1-9](?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d)", re.ASCII)
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _UNGROUP = str.maketrans("", "", ", '")
-_TYPOGRAPHY = str.maketrans("\u2019\u2212", "'-")
+# The no-break and thin spaces of French and Nordic numbers, the Swiss apostrophe, and the true minus.
+_PLAIN_MARKS = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\u2212": "-"}
+_TYPOGRAPHY = str.maketrans(_PLAIN_MARKS)
 _ONE_GROUP_OR_THREE_DECIMALS = r"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?:$|[eE])"
 
 
@@ -56,6 +58,9 @@ def fitted(column: Column, number: Decimal) -> int | float | Decimal | None:
 
 def read_in_bulk(column: Column, text: pa.Array, decimal_mark: str | None, point_may_group: bool) -> pa.Array:
     """The numbers that are spelt in a usual way, have one reading, and surely fit. The others are NULL."""
+    if offsets_and_bytes(text)[1].max(initial=0) > 127:
+        for character, plain in _PLAIN_MARKS.items():
+            text = pc.replace_substring(text, character, plain)
     if not decimal_mark:
         is_ambiguous = matches(text, _ONE_GROUP_OR_THREE_DECIMALS.format(marks=".," if point_may_group else ","))
         text = without(text, is_ambiguous) if is_ambiguous.any() else text
@@ -64,8 +69,9 @@ def read_in_bulk(column: Column, text: pa.Array, decimal_mark: str | None, point
     if values.null_count == text.null_count:
         return values
     is_left = pc.and_not(text.is_valid(), values.is_valid())
+    left = text.filter(is_left)
     # The point comes first, since a lone point before three digits is a decimal point unless that is ambiguous.
-    respelt = pc.coalesce(*(_respelt(column, text.filter(is_left), mark) for mark in marks))
+    respelt = pc.coalesce(*(_respelt(column, left, mark) for mark in marks))
     return pc.replace_with_mask(values, is_left, _plain_values(column, respelt, "."))
 
 

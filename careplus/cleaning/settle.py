@@ -41,7 +41,7 @@ def settle(
             outputs.add_findings(found)
         tally.add_rows(chunk, is_distinct, is_loaded)
         outputs.add_chunk(chunk, is_loaded)
-    tolerance.check_share(tally)
+    tolerance.check_file(tally)
     return tally
 
 

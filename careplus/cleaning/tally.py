@@ -10,7 +10,7 @@ from careplus.cleaning.findings import Breach, Findings
 from careplus.cleaning.judge import Judged
 from careplus.cleaning.rules import MAX_UNLISTED, commonest_values
 from careplus.readers.arrays import Mask, as_mask
-from careplus.readers.records import MAX_WARNINGS
+from careplus.readers.records import MAX_WARNINGS, MarkLines
 
 _MAX_WORDS = 50
 
@@ -31,6 +31,7 @@ class Tally:
     new_columns: dict[str, None] = field(default_factory=dict)
     # For each column that it is given, how many loaded rows have each of its commonest values.
     words: dict[str, Counter[str]] = field(default_factory=dict)
+    mark_lines: MarkLines = field(default_factory=MarkLines)
 
     def add_rows(self, chunk: Judged, is_distinct: Mask, is_loaded: Mask) -> None:
         loaded = int(np.count_nonzero(is_loaded))
@@ -38,6 +39,7 @@ class Tally:
         self.duplicates += int(np.count_nonzero(~is_distinct))
         self.loaded += loaded
         self.warn(chunk.warnings)
+        self.mark_lines = self.mark_lines.followed_by(chunk.mark_lines)
         self._note_new_columns(chunk.new_columns)
         for name in chunk.named:
             values = chunk.rows[name]
@@ -65,6 +67,7 @@ class Tally:
         self.breaches.update(later.breaches)
         self.first_lines = later.first_lines | self.first_lines
         self.warn(tuple(later.warnings))
+        self.mark_lines = self.mark_lines.followed_by(later.mark_lines)
         self.filled.update(later.filled)
         self._note_new_columns(tuple(later.new_columns))
         for ours, theirs in ((self.unlisted, later.unlisted), (self.words, later.words)):

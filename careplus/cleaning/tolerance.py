@@ -1,4 +1,4 @@
-"""When rejected records fail their whole file."""
+"""When its records fail a whole file."""
 
 from collections import Counter
 
@@ -32,6 +32,15 @@ class Tolerance:
             f"line {np.min(found.lines)}: {found.breach.reason} The {found.breach.rule} rule is set to fail the file. "
             "Mend the record, or change the rule's action."
         )
+
+    def check_file(self, tally: Tally) -> None:
+        comma, point = tally.mark_lines
+        if comma and point:
+            raise FileError(
+                f"line {comma} has a number with a decimal comma, so the one on line {point} is ambiguous: its point "
+                f'may group thousands. Set datasets.{self.dataset.name}.decimal_mark = "." or ",".'
+            )
+        self.check_share(tally)
 
     def check_share(self, tally: Tally) -> None:
         faults = self.faults(tally)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -71,6 +71,16 @@ class Spans:
         return both[starts.argsort(kind="stable")]
 
 
+class MarkLines(NamedTuple):
+    """The first line that has a number such as 12,5, and the first on which one such as 1.234 was read as written."""
+
+    decimal_comma: int | None = None
+    doubtful_point: int | None = None
+
+    def followed_by(self, later: "MarkLines") -> "MarkLines":
+        return MarkLines(self.decimal_comma or later.decimal_comma, self.doubtful_point or later.doubtful_point)
+
+
 @dataclass(frozen=True)
 class Records:
     """Every record of a chunk is in `spans`, with a row in `fields`, or in `malformed`.
@@ -99,6 +109,7 @@ class Records:
     # The lines on which records start that are valid as they stand, but seem to have taken in other text.
     doubtful_lines: Numbers = field(default_factory=lambda: np.zeros(0, np.int64))
     point_may_group_digits: bool = False
+    mark_lines: MarkLines = field(default_factory=MarkLines)
     # Where the causes differ: the reasons, and for each malformed record the index of its own.
     malformed_reasons: tuple[tuple[str, ...], Numbers] | None = None
     max_record_bytes: int = MAX_RECORD_BYTES

@@ -13,6 +13,7 @@ from careplus.cleaning.digests import Seen, fast_digest, portable_digest, row_di
 from careplus.cleaning.values import convert
 from careplus.declarations.columns import Column
 from careplus.declarations.datasets import Dataset
+from careplus.exceptions import FileError
 from tests.support.records import HEADER, clean, ticket, tickets
 from tests.support.values import one_by_one, together
 
@@ -141,9 +142,13 @@ def test_numbers_read_together_are_as_if_read_one_by_one(column, mark, point_may
 @pytest.mark.parametrize("column", [Column("integer"), Column("float"), Column("decimal", precision=8, scale=2)])
 def test_grouped_signed_and_padded_numbers_in_bulk_are_as_if_read_one_by_one(column, mark, point_may_group):
     wholes = ["0", "007", "10", "120", "1234", "9" * 19]
-    wholes += [groups.replace("_", it) for groups in ("1_234", "0_120", "10_000_000", "1_23_456") for it in ".,' "]
+    wholes += [
+        groups.replace("_", it)
+        for groups in ("1_234", "0_120", "10_000_000", "1_23_456")
+        for it in ".,' \u00a0\u202f\u2019"
+    ]
     fractions = ["", *(it + digits for it in ".," for digits in ("", "0", "50", "500", "234", "000", "2500"))]
-    texts = ["".join(parts) for parts in product(["", "-", "+"], wholes, fractions, ["", "e2", "E+11"])]
+    texts = ["".join(parts) for parts in product(["", "-", "+", "\u2212"], wholes, fractions, ["", "e2", "E+11"])]
     dataset = Dataset("d", {}, decimal_mark=mark)
     assert together(dataset, column, texts, point_may_group) == one_by_one(dataset, column, texts, point_may_group)
 
@@ -155,6 +160,7 @@ def test_grouped_signed_and_padded_numbers_in_bulk_are_as_if_read_one_by_one(col
         ("integer", None, "+1,234,500", 1_234_500),
         ("decimal", ",", "-1.234,5000", Decimal("-1234.5")),
         ("decimal", None, "1'234.50", Decimal("1234.5")),
+        ("float", ",", "\u22121\u202f234,5", -1234.5),
         ("float", None, "1.5e-07", 1.5e-7),
     ],
 )
@@ -220,3 +226,22 @@ def test_null_is_a_surname_but_no_number():
     cleaned = clean("d", content, 'columns = { name = "string", n = "integer" }')
     assert (cleaned.column("name"), cleaned.column("n")) == (["Null", None, None, None], [None, 1, 2, 3])
     assert cleaned.findings == []
+
+
+def sales(comma_at, setting="", qty="12.000"):
+    rows = ["qty\tprice", *[f"{qty}\t12"] * 20_000]
+    rows[comma_at] = "1\t12,5"
+    toml = f'{setting}\ncolumns = {{ qty = "integer", price = "decimal" }}'
+    return clean("d", "\n".join(rows), toml, block_bytes=2**15, share=0.5)
+
+
+@pytest.mark.parametrize("qty", ["12.000", "-12.000 "])
+@pytest.mark.parametrize("comma_at", [1, 15_000, 20_000])
+def test_a_decimal_comma_anywhere_in_a_file_keeps_a_point_before_three_digits_from_being_guessed(comma_at, qty):
+    with pytest.raises(FileError, match=r"ambiguous.*decimal_mark"):
+        sales(comma_at, qty=qty)
+
+
+def test_a_late_decimal_comma_costs_nothing_if_the_mark_is_declared_or_no_point_is_in_doubt():
+    assert sales(15_000, 'decimal_mark = ","').column("qty")[0] == 12_000
+    assert sales(15_000, qty="12.0").counts == (20_000, 20_000, 0, 0)

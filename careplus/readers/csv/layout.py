@@ -16,6 +16,7 @@ from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError
 from careplus.readers.arrays import matches
 from careplus.readers.csv.boundaries import find_records
+from careplus.readers.csv.decimal_marks import DECIMAL_COMMA
 from careplus.readers.csv.dialect import INSIDE, Dialect, Escapes
 from careplus.readers.csv.escapes import hide_escapes, stray_backslash
 from careplus.readers.csv.header import MAX_TITLE_LINES, Header, delimiters, find_header, header_or_declared
@@ -25,7 +26,7 @@ SAMPLE_BYTES = 2**20
 _FEW_ROWS_BYTES = 2**14
 _MAX_TRAILING_SEPARATORS = 8
 _NUMBER_SAMPLE_BYTES = 2**16
-_DECIMAL_COMMA = re.compile(r"[+-]?(?:\d+,(?:\d{1,2}|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)")
+_DECIMAL_COMMA = re.compile(DECIMAL_COMMA)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Layout:
     blanks: int = 0
     warnings: tuple[str, ...] = ()
     point_may_group_digits: bool = False
+    # The point is taken for the decimal mark only because the file's top has no sign of another.
+    assumes_decimal_point: bool = False
     # The file ends its lines with CR alone, so its CRs and LFs have been swapped.
     has_swapped_line_ends: bool = False
 
@@ -63,7 +66,10 @@ def find_layout(dataset: Dataset, top: bytes, may_be_extract: bool = False) -> t
         layouts.sort(key=lambda layout: _fit(layout, _few_rows(sample)), reverse=True)
     layout = layouts[0]
     may_group = layout.dialect.delimiter == ";" or _has_decimal_commas(dataset, layout, sample)
-    return replace(layout, point_may_group_digits=may_group), header_lines, header_bytes
+    layout = replace(
+        layout, point_may_group_digits=may_group, assumes_decimal_point=not (may_group or dataset.decimal_mark)
+    )
+    return layout, header_lines, header_bytes
 
 
 def _header_of_extract(dataset: Dataset, top: bytes, lines: list[bytes]) -> tuple[Header, int] | None:

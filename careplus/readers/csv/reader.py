@@ -21,6 +21,7 @@ from careplus.readers.csv.boundaries import (
     find_records,
     lookahead_bytes,
 )
+from careplus.readers.csv.decimal_marks import mark_lines
 from careplus.readers.csv.dialect import Escapes
 from careplus.readers.csv.escapes import hide_escapes, stray_backslash
 from careplus.readers.csv.fields import by_column, read_fields
@@ -29,7 +30,7 @@ from careplus.readers.csv.layout import SAMPLE_BYTES, Layout, find_layout
 from careplus.readers.csv.line_ends import ends_lines_with_cr, with_line_ends_swapped
 from careplus.readers.csv.repeated_headers import is_header_again
 from careplus.readers.csv.rows import WHOLE, has_separators_of_rows, is_blank, looks_like_rows, reasons, sort_rows
-from careplus.readers.records import MAX_RECORD_BYTES, Chunk, Records, Spans
+from careplus.readers.records import MAX_RECORD_BYTES, Chunk, MarkLines, Records, Spans
 from careplus.readers.stream import Cutter, peek, skip
 
 _MAX_SWALLOW_WARNINGS = 3
@@ -82,9 +83,10 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     every_reason = reasons(dataset, layout)
     swallowing = _swallowing_lines(dataset, layout, data, multiline)
     has_unread_fields = None in header.columns[: layout.fields]
+    columns = by_column(dataset, layout, fields)
     return Records(
         spans=rows,
-        fields=by_column(dataset, layout, fields),
+        fields=columns,
         malformed=malformed,
         malformed_reason=every_reason[0],
         malformed_reasons=(every_reason, faults),
@@ -104,6 +106,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
         has_counted_fields=True,
         doubtful_lines=swallowing,
         point_may_group_digits=layout.point_may_group_digits,
+        mark_lines=mark_lines(dataset, columns, rows.lines) if layout.assumes_decimal_point else MarkLines(),
         max_record_bytes=_max_record_bytes(layout),
     )
 
