@@ -84,12 +84,8 @@ class Cells:
 
 
 def read_shared_texts(xml: IO[bytes]) -> pa.Array:
-    """A workbook writes the underscore of a text such as _x000D_ as _x005F_."""
     listing = Listing("sst", "si", None, lambda element: ("", _plain_text(element), None))
-    batches = [
-        pc.replace_substring(items.texts, "x005F_", "") if holds(items.texts, "x005F_") else items.texts
-        for items in read_items(listing, xml, XML_BLOCK_BYTES)
-    ]
+    batches = [items.texts for items in read_items(listing, xml, XML_BLOCK_BYTES)]
     return pa.chunked_array(batches, pa.string()).combine_chunks()
 
 

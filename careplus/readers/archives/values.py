@@ -15,8 +15,8 @@ EPOCH_1900, EPOCH_1904 = datetime(1899, 12, 30), datetime(1904, 1, 1)
 # Excel counts a 29 February 1900, as this day. The epoch is right only for the days after it.
 FALSE_LEAP_DAY = 60
 SECONDS_IN_A_DAY = 86_400
-# How a workbook spells a control character, such as the CR of a line break.
-_CONTROL_CHARACTER = re.compile("_x(00[01][0-9A-Fa-f])_")
+# How a workbook spells a control character, such as the CR of a line break, and an underscore that could start one.
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
 
 
 class Cell(NamedTuple):
@@ -68,7 +68,7 @@ def cell_text(dataset: Dataset, column: Column, cell: Cell) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return _CONTROL_CHARACTER.sub(lambda code: chr(int(code[1], 16)), value) if "_x00" in value else value
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if "_x00" in value else value
     if isinstance(value, bool):
         return str(int(value)) if column.type in NUMBER_TYPES else str(value).upper()
     if isinstance(value, int | float):
