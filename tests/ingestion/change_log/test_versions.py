@@ -48,6 +48,16 @@ def test_equal_rows_are_one_ticket_before_and_after_a_change(desk):
     assert desk.query("SELECT SUM(records_read), SUM(duplicates) FROM source_files") == [(7, 2)]
 
 
+def test_a_key_that_gains_a_second_row_is_sent_with_both_and_only_once(desk):
+    desk.night()
+    for key in ("T1", "T2"):  # The table's first repeat, and a later one.
+        desk.open(key, "2025-07-03 10:00")
+        assert desk.night() == ["changes"]
+        rows = desk.site.rows()
+        assert [row[0] for row in rows[max(name for name in rows if name.startswith("changes"))]] == [key, key]
+        assert desk.night() == []
+
+
 def test_a_change_in_an_undeclared_column_or_a_spelling_makes_no_version(desk):
     desk.night()
     before = desk.history("T1")

@@ -24,10 +24,15 @@ _SET_ASIDE = pa.schema({"line": pa.binary(), "key": pa.uint64(), "changed": pa.i
 
 
 class Comparison:
-    """A key is known if raw has it. A row of any other is new, and is late if its day's file has been written."""
+    """A key is known if raw has it. A row of any other is new, and is late if its day's file has been written.
 
-    def __init__(self, request: Request, describer: RowDescriber, index: KeyIndex) -> None:
+    A key is sent with all its rows, and whether it differs is known only once they have all been seen. So where keys
+    may repeat, every row waits on disk. Otherwise only those do that raw lacks.
+    """
+
+    def __init__(self, request: Request, describer: RowDescriber, index: KeyIndex, keys_may_repeat: bool) -> None:
         self.request, self.describer, self.index = request, describer, index
+        self.keys_may_repeat = keys_may_repeat
         self._folder = Path(mkdtemp(dir=request.scratch))
         self._written_days = np.array([number_of(day) for day in day_files(request.tracker)], np.int32)
         self.spool = DaySpool(self._folder, request.dataset, describer.table.headings)
@@ -51,10 +56,10 @@ class Comparison:
             for columns in batches:
                 if len(columns[0]):
                     rows = self.describer.describe(list(columns))
-                    self._sort(rows)
-                    # Whether a key differs is known only once all its rows have been seen, so every row waits on disk.
+                    places, is_known = find(self.index["key"], rows.keys)
+                    self._sort(rows, places, is_known)
                     if self.index.files:
-                        set_aside.write_batch(pa.record_batch([rows.lines, rows.keys, rows.changed], _SET_ASIDE))
+                        set_aside.write_batch(self._to_set_aside(rows, places, is_known))
                     advance(len(rows.keys))
 
     def rows_of(self, sorted_keys: Numbers) -> Iterator[pa.RecordBatch]:
@@ -88,14 +93,21 @@ class Comparison:
         start, asked = self.request.source.start, self.request.span.asked.first
         return min(start, asked) if start and asked else start
 
-    def _sort(self, rows: Rows) -> None:
+    def _to_set_aside(self, rows: Rows, places: Numbers, is_known: Mask) -> pa.RecordBatch:
+        batch = pa.record_batch([rows.lines, rows.keys, rows.changed], _SET_ASIDE)
+        if self.keys_may_repeat:
+            return batch
+        is_in_raw = is_known.copy()
+        is_in_raw[is_known] = self.index["digest"].take(places[is_known]) == rows.digests[is_known]
+        return batch.filter(~is_in_raw)
+
+    def _sort(self, rows: Rows, places: Numbers, is_known: Mask) -> None:
         span = self.request.span
         self.rows_on.update(count_by_day(rows.days))
         self.rows_without_key += int(np.count_nonzero(~rows.has_key))
         if self.describer.changed_index is not None:
             self.newest_change.note(rows.changed, rows.columns[self.describer.changed_index])
 
-        places, is_known = find(self.index["key"], rows.keys)
         np.add.at(self.digests, places[is_known], rows.digests[is_known])
         np.add.at(self.rows, places[is_known], np.uint32(1))
         self._is_asked_for[places[is_known & is_between(rows.days, span.asked.first, span.asked.through)]] = True

@@ -67,8 +67,12 @@ class _Run:
         return survey
 
     def _compare(self, since: Since | None) -> Comparison:
-        comparison = Comparison(self.request, self.describer, self.index)
+        comparison = Comparison(self.request, self.describer, self.index, bool((self.index["rows"] > 1).any()))
         comparison.read(since)
+        if not comparison.keys_may_repeat and (comparison.rows > 1).any():
+            # The table's first repeat of a key that raw has. From the next run on, the index shows it.
+            comparison = Comparison(self.request, self.describer, self.index, keys_may_repeat=True)
+            comparison.read(since)
         return comparison
 
     def _compare_recent(self) -> Comparison | None:
