@@ -75,3 +75,24 @@ def damaged(text: pa.Array) -> Mask | None:
 
 def _is_sound(value: bytes) -> bool:
     return b"\0" not in value and (value.isascii() or value.decode(errors="replace").encode() == value)
+
+
+def holds(text: pa.Array, part: bytes) -> bool:
+    """False only if no value has the part. This is many times quicker than to search each."""
+    return part in offsets_and_bytes(text)[1].tobytes()
+
+
+def byte_windows(data: bytes, width: int) -> Numbers:
+    """A view of the `width` bytes that start at each byte."""
+    return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+
+
+def find(sorted_keys: Numbers, keys: Numbers) -> tuple[Numbers, Mask]:
+    """Where each key is, or would go, and whether it is there."""
+    if not len(sorted_keys):
+        return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
+    # In order, neighbouring searches go the same way through memory, which makes them several times faster.
+    order = np.argsort(keys)
+    places = np.empty(len(keys), np.int64)
+    places[order] = sorted_keys.searchsorted(keys[order])
+    return places, sorted_keys.take(places, mode="clip") == keys

@@ -110,6 +110,24 @@ def test_a_file_that_is_replaced_after_the_search_is_read_again(site):
     assert files_with(ANN, site.home) == []
 
 
+@pytest.mark.parametrize(
+    ("key", "hers", "malformed", "kept"),
+    [
+        ('["id"]', "7,{},5", "7,secret,5,6", "8,bob,7,7"),
+        ('["id"]', "1007,{},5", 'x,"secret" 1007', "21007,bob,1007.5,7"),
+        ('["id", "amount"]', "7,{},5", "7,5,secret,6", "7,6,bob,5"),
+    ],
+)
+def test_a_malformed_row_goes_with_her_key_though_it_lacks_her_value(site, key, hers, malformed, kept):
+    site.declare(ORDERS.replace('["id"]', f"{key}\nmax_rejected_share = 1").replace('buyer = "string", ', ""))
+    site.lake.write("orders/raw/a.csv", f"id,buyer,amount\n{hers.format(ANN)}\n".encode())
+    site.lake.write("orders/raw/b.csv", f"id,buyer,amount\n2,bob,1\n{malformed}\n{kept}\n".encode())
+    site.work()
+    erase(site, "orders", "buyer", ANN)
+    assert site.lake.read("orders/raw/b.csv")[0] == f"id,buyer,amount\n2,bob,1\n{kept}\n".encode()
+    assert files_with("secret", site.home) == []
+
+
 def test_a_ticket_that_she_opens_afterwards_loads(her_desk):
     erase(her_desk.site, "support_tickets", "notes", ANN)
     later = Stages(her_desk.site.lake).clock() + timedelta(days=1)

@@ -17,10 +17,10 @@ from careplus.exceptions import FileError, SettingError
 from careplus.lake import Lake
 from careplus.operations.erasing.copies import Copy, Identity, copies
 from careplus.pipeline.erasure.erased import Erased, Rule
-from careplus.pipeline.erasure.matching import SHORTEST_CLUE, Matcher, is_among
+from careplus.pipeline.erasure.matching import SHORTEST_CLUE, Matcher
 from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.pipeline.units import raw_name
-from careplus.readers.arrays import Mask, Numbers
+from careplus.readers.arrays import Mask, Numbers, find
 
 _END_OF_TIME = "9999-12-31T00:00:00"
 _NO_KEYS = np.zeros(0, np.uint64)
@@ -84,7 +84,7 @@ def search(lake: Lake, dataset: Dataset, request: Request, now: datetime) -> Fou
     if not len(keys):
         return replace(found, matcher=matcher)
     # The trial's rule had no end in time, so only by one of these keys can a record match now that did not then.
-    unmatched = {copy: it for copy, it in found.unmatched.items() if not is_among(it.key_digests, keys).any()}
+    unmatched = {copy: it for copy, it in found.unmatched.items() if not find(keys, it.key_digests)[1].any()}
     return _count(lake, dataset, erased, matcher, unmatched)
 
 
@@ -156,6 +156,12 @@ class _Finder(Matcher):
         if self._rule:
             self._note(self._rule, values)
         return super().of_values(values)
+
+    def keys_in(self, text: bytes) -> Numbers:
+        keys = super().keys_in(text)
+        if self._rule:
+            self.seen_keys.append(keys)
+        return keys
 
     def _note(self, rule: Rule, values: Values) -> None:
         batch = values.batch

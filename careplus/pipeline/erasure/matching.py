@@ -13,13 +13,15 @@ from careplus.declarations.datasets import Dataset
 from careplus.pipeline.erasure.erased import Erased, Rule
 from careplus.pipeline.erasure.values import Batch, Values
 from careplus.readers import Chunk, Records
-from careplus.readers.arrays import Mask, Numbers
+from careplus.readers.arrays import Mask, Numbers, find
 
 # A shorter value, such as a small number, would be found in any malformed record.
 SHORTEST_CLUE = 4
 # A mark within an address, a name or a date joins two words into one, so jo.ann@example.com is not ann@example.com.
 _WORD_START = re.compile(r"(?<!\w)(?<!\w[-.+@'])\S")
 _MORE_OF_A_WORD = re.compile(r"[-.+@]?\w")
+# What a key, or a part of one, may be in a malformed record: a word, or all that stands between two separators.
+_KEY_PARTS = (re.compile(r"\w+(?:[-.+@'/]\w+)*"), re.compile(r'[^\s,;|"](?:[^\t\r\n,;|"]*[^\s,;|"])?'))
 
 
 class Matcher:
@@ -29,7 +31,9 @@ class Matcher:
         undeclared = [it.column for it in erased.rules if it.column and not declared.column_for(it.column)]
         added = dict.fromkeys(undeclared, Column()) if names_its_fields(declared) else {}
         self.dataset = replace(declared, columns=declared.columns | added)
-        self.keys = np.sort(np.array(erased.keys, np.uint64))
+        self._listed_keys = np.sort(np.array(erased.keys, np.uint64))
+        # An erasure by age adds keys to these. They are too many to be sought in malformed records, which go by day.
+        self.keys = self._listed_keys
 
     def of_chunk(self, chunk: Chunk, records: Records) -> tuple[Mask, Mask]:
         """Which of its sound records match, and which of its malformed ones."""
@@ -50,10 +54,10 @@ class Matcher:
         for column, rules in self._rules_by_column.items():
             for rule in _those_among(rules, values.digests(column)) if column else rules:
                 found |= values.matching(rule)
-        return found | is_among(values.key_digests, self.keys) if len(self.keys) else found
+        return found | find(self.keys, values.key_digests)[1] if len(self.keys) else found
 
     def of_text(self, text: bytes, day: date | None) -> bool:
-        """For a record whose fields cannot be told apart: whether a value stands in it as whole words."""
+        """For a record whose fields cannot be told apart: whether a value or a key stands in it as whole words."""
         rules = [it for it in self.erased.rules if not it.by_age or (day and f"{day}T00:00:00" < it.before)]
         if any(not rule.column for rule in rules):
             return True
@@ -64,7 +68,19 @@ class Matcher:
                 is_whole = end <= len(lowered) and not _MORE_OF_A_WORD.match(lowered, end)
                 if is_whole and (length, self.erased.digest(lowered[word.start() : end].encode())) in clues:
                     return True
-        return False
+        return bool(self.dataset.key) and bool(find(self._listed_keys, self.keys_in(text))[1].any())
+
+    def keys_in(self, text: bytes) -> Numbers:
+        """The digests of whatever may be a malformed record's key. A short one counts only as the first column."""
+        key, keys = self.dataset.key, set()
+        opens_record = list(self.dataset.columns)[: len(key)] == list(key)
+        for pattern in _KEY_PARTS:
+            parts = pattern.findall(text.decode(errors="replace"))
+            for start in range(len(parts) - len(key) + 1):
+                possible = parts[start : start + len(key)]
+                if len("".join(possible)) >= SHORTEST_CLUE or (opens_record and start == 0):
+                    keys.add("\0".join(possible).encode())
+        return np.frombuffer(self.erased.joined_digests(keys), ">u8").astype(np.uint64)
 
     def is_mentioned_in(self, path: Path) -> bool:
         """Whether a value that is being erased stands anywhere in a file. The list alone knows no value."""
@@ -84,12 +100,6 @@ class Matcher:
 def names_its_fields(dataset: Dataset) -> bool:
     """Whether a field that is not declared can be found in its files by name."""
     return dataset.format != "fixed_width" and dataset.header is not False
-
-
-def is_among(digests: Numbers, ordered: Numbers) -> Mask:
-    """`ordered` is sorted and not empty. `np.isin` would sort it again for each batch, and it may hold millions."""
-    is_there: Mask = ordered.take(ordered.searchsorted(digests), mode="clip") == digests
-    return is_there
 
 
 def _those_among(rules: list[Rule], digests: Numbers) -> list[Rule]:

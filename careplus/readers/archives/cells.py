@@ -103,11 +103,6 @@ def read_cells(xml: IO[bytes], shared_texts: pa.Array, block_bytes: int) -> Iter
             yield cells
 
 
-def holds(texts: pa.Array, part: str) -> bool:
-    """False only if no text has the part. This is many times quicker than to search each."""
-    return part.encode() in offsets_and_bytes(texts)[1].tobytes()
-
-
 def _item(element: Element) -> Item:
     place = element.get("r", "")
     if element.tag == _ROW:

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from careplus.declarations.columns import NUMBER_TYPES, TIME_TYPES, Column
 from careplus.declarations.datasets import Dataset
-from careplus.readers.archives.cells import Kind, holds
+from careplus.readers.archives.cells import Kind
 from careplus.readers.archives.styles import Style
 from careplus.readers.archives.values import FALSE_LEAP_DAY, SECONDS_IN_A_DAY, cell_text, read_cell
-from careplus.readers.arrays import Mask, Numbers, as_mask
+from careplus.readers.arrays import Mask, Numbers, as_mask, holds
 
 # A number with no more digits than this is exact as a float, and has no binary noise to drop.
 _EXACT_DIGITS = 15
@@ -31,7 +31,7 @@ def cell_texts(
     """What `cell_text` gives for each of some cells that have one kind and style."""
     parts: list[_Spelt] = []
     if kind in (Kind.TEXT, Kind.SHARED_TEXT):
-        if not holds(texts, "_x00"):
+        if not holds(texts, b"_x00"):
             return texts
         is_plain = ~as_mask(pc.match_substring(texts, "_x00"))
         parts = [(is_plain, texts.filter(is_plain))]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from careplus.readers.arrays import Numbers, binary_view
+from careplus.readers.arrays import Numbers, binary_view, byte_windows
 from careplus.readers.bits import Bits
 from careplus.readers.jsonl.scan import (
     Scan,
@@ -100,6 +100,4 @@ def _values(data: bytes, pieces: Spans, quotes: Bits, constants: list[bytes]) ->
 
 
 def _is_at_each(data: bytes, places: Numbers, text: bytes) -> bool:
-    # The run of as many bytes as the text has that starts at each byte.
-    windows: Numbers = np.ndarray((len(data) - len(text) + 1,), f"V{len(text)}", data, strides=(1,))
-    return windows[places].tobytes() == text * len(places)
+    return byte_windows(data, len(text))[places].tobytes() == text * len(places)

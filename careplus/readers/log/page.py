@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus.readers.arrays import Mask, Numbers, slices
+from careplus.readers.arrays import Mask, Numbers, byte_windows, slices
 from careplus.readers.bits import Bits
 from careplus.readers.records import Spans
 
@@ -58,12 +58,12 @@ class Page:
         """The `width` bytes at each position, as one row each. Past the data they are zeros."""
         tail_start = max(0, len(self.data) - width)
         if tail_start:
-            rows = _windows(self.data, width)[np.minimum(positions, tail_start)]
+            rows = byte_windows(self.data, width)[np.minimum(positions, tail_start)]
         else:
             rows = np.empty(len(positions), f"V{width}")
         if positions.max(initial=-1) >= tail_start:
             in_tail = np.flatnonzero(positions >= tail_start)
-            tail = _windows(self.data[tail_start:] + bytes(width), width)
+            tail = byte_windows(self.data[tail_start:] + bytes(width), width)
             rows[in_tail] = tail[np.minimum(positions[in_tail], len(self.data)) - tail_start]
         octets: Numbers = rows.view(np.uint8).reshape(-1, width)
         return octets
@@ -105,11 +105,6 @@ class Page:
     @cached_property
     def _not_blank(self) -> Bits:
         return Bits(~self._bits_of(self.blanks).words)
-
-
-def _windows(data: bytes, width: int) -> Numbers:
-    """A view of the `width` bytes that start at each byte."""
-    return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
 
 
 def _case_mask(text: bytes) -> bytes:

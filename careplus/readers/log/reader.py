@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from careplus.declarations.datasets import Dataset
-from careplus.readers.arrays import Mask, Numbers, matches, offsets_and_bytes, slices, spread
+from careplus.readers.arrays import Mask, Numbers, holds, matches, slices, spread
 from careplus.readers.log.entries import ABSENT, Entries
 from careplus.readers.log.grammar import BLANK_LINE, STRICT_TRACE_LINE, TRACE_LINE, Grammar, any_at_start, grammar_of
 from careplus.readers.log.matching import find_entries, is_plain_separator
@@ -80,7 +80,7 @@ def _read(grammar: Grammar, page: Page) -> _Reading:
     refused: dict[int, str] = {}
     for field, text in reversed(list(zip(grammar.fields, values, strict=True))):
         for characters, veto in field.vetoes:
-            if _has_any(text, characters):
+            if any(holds(text, character.encode()) for character in characters):
                 refused |= dict.fromkeys(entries.firsts[matches(text, veto)].tolist(), added_text(grammar, field))
     if len(page.torn):
         is_torn = np.searchsorted(page.torn, entries.firsts) < np.searchsorted(page.torn, entries.lasts, "right")
@@ -103,13 +103,8 @@ def _values(page: Page, entries: Entries, index: int) -> pa.Array:
     return spread(slices(page.data, starts[is_present], ends[is_present]), is_present)
 
 
-def _has_any(text: pa.Array, characters: str) -> bool:
-    content = offsets_and_bytes(text)[1].tobytes()
-    return any(byte in content for byte in characters.encode())
-
-
 def _with_plain_line_ends(text: pa.Array) -> pa.Array:
-    return pc.replace_substring(text, "\r\n", "\n") if _has_any(text, "\r") else text
+    return pc.replace_substring(text, "\r\n", "\n") if holds(text, b"\r") else text
 
 
 def _other_lines(grammar: Grammar, page: Page, entries: Entries) -> tuple[Numbers, Numbers]:

@@ -10,9 +10,8 @@ from careplus.cleaning.wall_times import as_wall_times
 from careplus.declarations.datasets import CHANGE_HEADINGS
 from careplus.declarations.schema import GONE
 from careplus.lake import layout
-from careplus.readers.arrays import Mask, Numbers, offsets_and_bytes
+from careplus.readers.arrays import Mask, Numbers, find, offsets_and_bytes
 from ingestion.sources.database.change_log.comparison import Comparison
-from ingestion.sources.database.change_log.index import find
 from ingestion.sources.database.change_log.recent import latest_credible
 from ingestion.sources.database.change_log.rows import NO_TIME
 from ingestion.sources.database.extract import csv_header, csv_lines

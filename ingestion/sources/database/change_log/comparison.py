@@ -10,9 +10,9 @@ from tempfile import mkdtemp
 import numpy as np
 import pyarrow as pa
 
-from careplus.readers.arrays import Mask, Numbers
+from careplus.readers.arrays import Mask, Numbers, find
 from ingestion.console import progress
-from ingestion.sources.database.change_log.index import Facts, KeyIndex, facts_of, find, taken
+from ingestion.sources.database.change_log.index import Facts, KeyIndex, facts_of, taken
 from ingestion.sources.database.change_log.recent import NewestChange
 from ingestion.sources.database.change_log.rows import RowDescriber, Rows
 from ingestion.sources.database.days import count_by_day, day_files, is_between, number_of

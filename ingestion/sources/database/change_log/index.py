@@ -18,7 +18,7 @@ from loguru import logger
 
 from careplus.declarations.datasets import Dataset
 from careplus.lake import layout
-from careplus.readers.arrays import Mask, Numbers
+from careplus.readers.arrays import Mask, Numbers, find
 from ingestion.console import progress
 from ingestion.sources.database.change_log.rows import RowDescriber, Rows
 from ingestion.tracker import Tracker, replacing
@@ -61,17 +61,6 @@ def joined(parts: Sequence[Facts]) -> Facts:
     return {
         name: np.concatenate([np.zeros(0, kind), *(part.pop(name) for part in parts)]) for name, kind in _TYPES.items()
     }
-
-
-def find(sorted_keys: Numbers, keys: Numbers) -> tuple[Numbers, Mask]:
-    """Where each key is, or would go, and whether it is there."""
-    if not len(sorted_keys):
-        return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
-    # In order, neighbouring searches go the same way through memory, which makes them several times faster.
-    order = np.argsort(keys)
-    places = np.empty(len(keys), np.int64)
-    places[order] = sorted_keys.searchsorted(keys[order])
-    return places, sorted_keys.take(places, mode="clip") == keys
 
 
 class KeyIndex:
