@@ -9,7 +9,7 @@ from careplus.declarations.columns import Action, Columns
 from careplus.declarations.firehose import CALENDAR, Aggregate, Firehose
 from careplus.declarations.formats import FORMATS, FormatSettings
 from careplus.declarations.headings import Headings
-from careplus.declarations.rules_id import NOT_A_RULE, UNORDERED, rules_id, stated_form
+from careplus.declarations.rules_id import NOT_A_RULE, UNORDERED, ids_in_earlier_releases, rules_id, stated_form
 from careplus.declarations.sources import Source
 from careplus.declarations.watch import Checks
 from careplus.zones import UTC, wall_time
@@ -182,6 +182,11 @@ class Dataset(FormatSettings):
     @cached_property
     def rules_id(self) -> str:
         return rules_id(self.rules)
+
+    @cached_property
+    def earlier_rules_ids(self) -> frozenset[str]:
+        """What earlier releases recorded for this same declaration."""
+        return ids_in_earlier_releases(self.rules)
 
     def needs_glue(self, file_size: int) -> bool:
         """Whether, on AWS, a raw file of this size is cleaned by Glue and not by Lambda."""

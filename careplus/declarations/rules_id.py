@@ -11,16 +11,21 @@ from datetime import date
 from typing import Any
 
 # Raise it in a release that makes other rows of the same file and declaration.
-CLEANING_VERSION = 2
+CLEANING_VERSION = 3
+_FIRST_STATED_VERSION = 2
 
 # Metadata for a field: it cannot change rows, or the order of its items cannot.
 NOT_A_RULE = {"is_rule": False}
 UNORDERED = {"is_ordered": False}
 
 
-def rules_id(rules: dict[str, Any]) -> str:
-    text = json.dumps(rules | {"cleaning_version": CLEANING_VERSION}, sort_keys=True, separators=(",", ":"))
+def rules_id(rules: dict[str, Any], cleaning_version: int = CLEANING_VERSION) -> str:
+    text = json.dumps(rules | {"cleaning_version": cleaning_version}, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def ids_in_earlier_releases(rules: dict[str, Any]) -> frozenset[str]:
+    return frozenset(rules_id(rules, version) for version in range(_FIRST_STATED_VERSION, CLEANING_VERSION))
 
 
 def is_from_format_1(recorded_id: str) -> bool:

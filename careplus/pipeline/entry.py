@@ -156,7 +156,9 @@ class Entry:
 
     def follows(self, dataset: Dataset) -> bool:
         """Whether its result may be shown under the present declaration, before it is cleaned again."""
-        return self.rules == dataset.rules_id or (is_from_format_1(self.rules) and self.fits(dataset))
+        if self.rules == dataset.rules_id or self.rules in dataset.earlier_rules_ids:
+            return True
+        return is_from_format_1(self.rules) and self.fits(dataset)
 
     def fits(self, dataset: Dataset) -> bool:
         """Its outputs show nothing that has since become personal, and their columns still have their types."""

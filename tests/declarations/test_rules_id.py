@@ -13,7 +13,7 @@ def test_the_id_is_a_digest_of_this_form():
     """If this fails, every user's lake will be cleaned again."""
     config = parse_config('[datasets.s]\nkey = ["id"]\ncolumns = { id = "integer", n = { allowed = ["b", "a"] } }')
     form = (
-        b'{"cleaning_version":2,"column_order":["id","n"],'
+        b'{"cleaning_version":3,"column_order":["id","n"],'
         b'"columns":{"id":{"type":"integer"},"n":{"allowed":["a","b"]}},'
         b'"drops_repeats":true,"from_database":false,"key":["id"]}'
     )
