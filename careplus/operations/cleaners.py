@@ -15,8 +15,6 @@ from itertools import batched, groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from careplus.declarations.config import parse_config
 from careplus.declarations.datasets import MB, Dataset
 from careplus.lake.folder import FolderLake
@@ -129,5 +127,4 @@ def _clean(site: _Site, entry: Entry, raw: RawFile | None, folder: str) -> Clean
 
 @cache
 def _processor(site: _Site) -> Processor:
-    pa.set_cpu_count(1)
     return Processor(Stages(FolderLake(site.root)), parse_config(site.config_text), site.hash_key)

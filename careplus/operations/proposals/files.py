@@ -91,4 +91,5 @@ def _observe(draft: Proposal, sample: Sample, text_columns: set[str]) -> tuple[d
         is_text = name in text_columns or "max_bytes" in keys
         declared = {"type": keys["type"]} if "type" in keys else None
         observed[name] = Observed(tidy(values), is_text, declared)
-    return observed, Context(sample.day, any(it.point_may_group_digits for it in records))
+    point_may_group = any(it.point_may_group_digits or it.mark_lines.decimal_comma for it in records)
+    return observed, Context(sample.day, point_may_group)

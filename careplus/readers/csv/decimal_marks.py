@@ -11,7 +11,7 @@ from careplus.readers.arrays import SPACE, Mask, Numbers, matches, offsets_and_b
 from careplus.readers.records import MarkLines
 
 # Its comma can only be a decimal mark.
-DECIMAL_COMMA = r"[+-]?(?:\d+,(?:\d{1,2}|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)"
+_DECIMAL_COMMA = r"[+-]?(?:\d+,(?:\d{1,2}|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)"
 _DOUBTFUL_POINT = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 
 
@@ -24,7 +24,7 @@ def mark_lines(dataset: Dataset, fields: Mapping[str, pa.Array], lines: Numbers)
         offsets, octets = offsets_and_bytes(text)
         content = octets.tobytes()
         if b"," in content:
-            commas += _first_line(text, np.ones(len(text), bool), DECIMAL_COMMA, lines)
+            commas += _first_line(text, np.ones(len(text), bool), _DECIMAL_COMMA, lines)
         if b"." in content:
             has_three_decimals = octets.take(offsets[1:] - len(".234"), mode="clip") == ord(".")
             is_padded = octets.take(offsets[1:] - 1, mode="clip") <= SPACE

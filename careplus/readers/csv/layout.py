@@ -3,20 +3,16 @@
 RFC 4180 is the starting point. Another reading is chosen only on evidence, and a setting overrules the evidence.
 """
 
-import csv
-import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from careplus.declarations.columns import NUMBER_TYPES
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError
 from careplus.readers.arrays import matches
 from careplus.readers.csv.boundaries import find_records
-from careplus.readers.csv.decimal_marks import DECIMAL_COMMA
 from careplus.readers.csv.dialect import INSIDE, Dialect, Escapes
 from careplus.readers.csv.escapes import hide_escapes, stray_backslash
 from careplus.readers.csv.header import MAX_TITLE_LINES, Header, delimiters, find_header, header_or_declared
@@ -25,8 +21,6 @@ SAMPLE_BYTES = 2**20
 # Delimiters and trailing separators show in any few rows, so there is no need to match the whole sample.
 _FEW_ROWS_BYTES = 2**14
 _MAX_TRAILING_SEPARATORS = 8
-_NUMBER_SAMPLE_BYTES = 2**16
-_DECIMAL_COMMA = re.compile(DECIMAL_COMMA)
 
 
 @dataclass(frozen=True)
@@ -38,15 +32,17 @@ class Layout:
     fields: int
     blanks: int = 0
     warnings: tuple[str, ...] = ()
-    point_may_group_digits: bool = False
-    # The point is taken for the decimal mark only because the file's top has no sign of another.
-    assumes_decimal_point: bool = False
     # The file ends its lines with CR alone, so its CRs and LFs have been swapped.
     has_swapped_line_ends: bool = False
 
     @property
     def row(self) -> str:
         return self.dialect.row(self.fields, self.blanks)
+
+    @property
+    def point_may_group_digits(self) -> bool:
+        """Semicolons are what a spreadsheet writes where the comma is the decimal mark."""
+        return self.dialect.delimiter == ";"
 
 
 def find_layout(dataset: Dataset, top: bytes, may_be_extract: bool = False) -> tuple[Layout, int, int]:
@@ -64,12 +60,7 @@ def find_layout(dataset: Dataset, top: bytes, may_be_extract: bool = False) -> t
     layouts = [_layout_with(dataset, replace(header, delimiter=delimiter), sample) for delimiter in choices]
     if len(layouts) > 1:
         layouts.sort(key=lambda layout: _fit(layout, _few_rows(sample)), reverse=True)
-    layout = layouts[0]
-    may_group = layout.dialect.delimiter == ";" or _has_decimal_commas(dataset, layout, sample)
-    layout = replace(
-        layout, point_may_group_digits=may_group, assumes_decimal_point=not (may_group or dataset.decimal_mark)
-    )
-    return layout, header_lines, header_bytes
+    return layouts[0], header_lines, header_bytes
 
 
 def _header_of_extract(dataset: Dataset, top: bytes, lines: list[bytes]) -> tuple[Header, int] | None:
@@ -152,22 +143,6 @@ def _with_trailing_separators(layout: Layout, sample: bytes) -> Layout:
             warnings = (*layout.warnings, warning) if is_doubtful else layout.warnings
             return replace(layout, fields=named, blanks=blanks, warnings=warnings)
     return layout
-
-
-def _has_decimal_commas(dataset: Dataset, layout: Layout, sample: bytes) -> bool:
-    """Whether a number column has a comma that can only be a decimal mark, so that 1.234 may well mean 1234."""
-    dialect = layout.dialect
-    columns = [dataset.columns.get(name or "") for name in layout.header.columns]
-    places = [index for index, column in enumerate(columns) if column and column.type in NUMBER_TYPES]
-    if not places or (dialect.delimiter == "," and b'"' not in sample):
-        return False
-    lines = io.StringIO(sample[:_NUMBER_SAMPLE_BYTES].decode(errors="replace").rpartition("\n")[0], newline="")
-    quote = '"' if dialect.has_quoting else None
-    with suppress(csv.Error):
-        for row in csv.reader(lines, delimiter=dialect.delimiter, quotechar=quote, skipinitialspace=True):
-            if len(row) >= layout.fields and any(_DECIMAL_COMMA.fullmatch(row[index].strip()) for index in places):
-                return True
-    return False
 
 
 def _few_rows(sample: bytes) -> bytes:

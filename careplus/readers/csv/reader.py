@@ -84,6 +84,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     swallowing = _swallowing_lines(dataset, layout, data, multiline)
     has_unread_fields = None in header.columns[: layout.fields]
     columns = by_column(dataset, layout, fields)
+    assumes_decimal_point = not (dialect.is_exact or layout.point_may_group_digits or dataset.decimal_mark)
     return Records(
         spans=rows,
         fields=columns,
@@ -106,7 +107,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
         has_counted_fields=True,
         doubtful_lines=swallowing,
         point_may_group_digits=layout.point_may_group_digits,
-        mark_lines=mark_lines(dataset, columns, rows.lines) if layout.assumes_decimal_point else MarkLines(),
+        mark_lines=mark_lines(dataset, columns, rows.lines) if assumes_decimal_point else MarkLines(),
         max_record_bytes=_max_record_bytes(layout),
     )
 

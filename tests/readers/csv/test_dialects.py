@@ -3,7 +3,6 @@
 import csv
 import io
 import random
-from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -217,5 +216,5 @@ def test_headings_that_differ_in_a_sign_are_different():
 
 @pytest.mark.parametrize("content", ['id,sum\n1,"2,50"\n2,1.234\n', "id\tsum\n1\t2,50\n2\t1.234\n"])
 def test_a_point_among_decimal_commas_is_not_taken_for_a_decimal_mark(content):
-    cleaned = clean("d", content, 'columns = { id = "integer", sum = { type = "decimal", scale = 3 } }')
-    assert (cleaned.column("sum"), cleaned.findings) == ([Decimal("2.5")], [(3, "reject", "type", "sum")])
+    with pytest.raises(FileError, match=r"line 2 has .* decimal comma.* line 3 is ambiguous.*decimal_mark"):
+        clean("d", content, 'columns = { id = "integer", sum = { type = "decimal", scale = 3 } }')
