@@ -47,26 +47,7 @@ class FolderLake(Lake):
             yield found
 
     def list_or_errors(self, prefix: str) -> Iterator[Stored | OSError]:
-        try:
-            with os.scandir(self._path(prefix)) as listing:
-                items = sorted(listing, key=lambda item: item.name)
-        except FileNotFoundError:
-            return
-        except OSError as error:
-            yield error
-            return
-        for item in items:
-            try:
-                if item.is_dir():
-                    yield from self.list_or_errors(f"{prefix}{item.name}/")
-                elif item.is_file():
-                    yield _stored(prefix + item.name, item.stat())
-                elif "/inbox/" in prefix:
-                    yield OSError(errno.EINVAL, "It is a pipe, a device or a broken link", item.path)
-            except FileNotFoundError:
-                continue
-            except OSError as error:
-                yield error
+        return _walk(self.url(prefix), prefix)
 
     def stat(self, key: str) -> Stored | None:
         try:
@@ -151,7 +132,7 @@ class FolderLake(Lake):
     def _put(self, key: str, fill: Callable[[Path], object], expect: str | None) -> Stored:
         with _THREAD_LOCK:
             path, draft = self._path(key), self._drafts.path / uuid.uuid4().hex
-        _make_folder(draft.parent)
+        draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             fill(draft)
             # The file system's own clock is too coarse to tell two quick writes apart.
@@ -166,7 +147,7 @@ class FolderLake(Lake):
                     raise ConflictError(f"{path} was changed by someone else.")
                 if present and is_raw:
                     self._keep_version(present)
-                _make_folder(path.parent)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 draft.replace(path)
                 return _stored(key, path.stat())
         except BaseException:
@@ -199,10 +180,27 @@ class FolderLake(Lake):
         return self.root / key
 
 
-def _make_folder(folder: Path) -> None:
-    """Looking first is several times quicker, where it is nearly always there."""
-    if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+def _walk(folder: str, prefix: str) -> Iterator[Stored | OSError]:
+    try:
+        with os.scandir(folder) as listing:
+            items = sorted(listing, key=lambda item: item.name)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        yield error
+        return
+    for item in items:
+        try:
+            if item.is_dir():
+                yield from _walk(item.path, f"{prefix}{item.name}/")
+            elif item.is_file():
+                yield _stored(prefix + item.name, item.stat())
+            elif "/inbox/" in prefix:
+                yield OSError(errno.EINVAL, "It is a pipe, a device or a broken link", item.path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            yield error
 
 
 def _etag(status: os.stat_result) -> str:

@@ -1,7 +1,8 @@
 """The local stand-in for S3 events, the sweep and the loader: the same steps, called in turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from careplus.declarations.datasets import Dataset
@@ -56,10 +57,20 @@ class LocalRun:
         self.config, self.stages = site.settings.config, Stages(site.lake)
         self.done = Work()
 
+    def prepare(self, is_still_idle: Callable[[], bool]) -> None:
+        database.create(self.site.lake, self.config)
+        self.site.check_declarations()
+        all_entries(self.stages.ledger, self.config)  # The ledger remembers the lines that it has parsed.
+        # A run may have nothing to clean, so it does not wait for these.
+        readers = [f"careplus.readers.{dataset.format}" for dataset in self.config.datasets.values()]
+        for module in ("careplus.operations.cleaners", "careplus.pipeline.outputs", *readers):
+            if is_still_idle():
+                import_module(module)
+
     def work(self, datasets: Sequence[Dataset]) -> Work:
         """Clean and load whatever needs it. A second run waits for the first."""
         with self.site.pausing_work():
-            database.check(self.site.lake, self.config)
+            self.site.check_declarations()
             has_exports = bool(declared_exports(self.config))
             for dataset in datasets:
                 try:

@@ -1,15 +1,15 @@
 """A lake in a folder. DuckDB and Arrow are imported on first use, so that `status` starts quickly."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from careplus.declarations.config import Config
 from careplus.declarations.datasets import Dataset
-from careplus.lake import layout
+from careplus.exceptions import CarePlusError
+from careplus.lake import Stored, layout
 from careplus.lake.folder import FolderLake
 from careplus.lake.waiting import wait_for
 from careplus.operations.findings import Finding, check_ledger, check_writable, run_check
@@ -30,6 +30,7 @@ class LocalSite:
 
     def __init__(self, settings: Settings, lake: FolderLake) -> None:
         self.settings, self.lake = settings, lake
+        self._checked_warehouse: Stored | None = None
 
     @contextmanager
     def open_engine(self) -> Iterator["Engine"]:
@@ -49,17 +50,21 @@ class LocalSite:
 
         return LocalRun(self, confirm_loss).work(datasets or list(self.settings.config.datasets.values()))
 
-    @contextmanager
-    def making_warehouse(self) -> Iterator[None]:
-        """A first run has another core make the warehouse meanwhile. If that fails, the load tries, and says why."""
-        if self.lake.stat(layout.WAREHOUSE):
-            yield
-            return
-        from careplus.operations.processes import process_pool
+    def prepare_work(self, is_still_idle: Callable[[], bool]) -> None:
+        """Does ahead of time the part of `work` that needs no new file. If that fails, `work` says why."""
+        from careplus.operations.local_run import LocalRun
 
-        with process_pool(1) as pool:
-            pool.submit(_create_warehouse, self.lake.root, self.settings.config)
-            yield
+        with suppress(CarePlusError, OSError):
+            LocalRun(self, confirm_loss=False).prepare(is_still_idle)
+
+    def check_declarations(self) -> None:
+        """Raises SettingError if the stored tables cannot follow them. An unchanged warehouse is asked only once."""
+        from careplus.warehouse.duckdb import database
+
+        warehouse = self.lake.stat(layout.WAREHOUSE)
+        if warehouse != self._checked_warehouse:
+            database.check(self.lake, self.settings.config)
+            self._checked_warehouse = warehouse
 
     @contextmanager
     def pausing_work(self) -> Iterator[None]:
@@ -102,15 +107,7 @@ class LocalSite:
         return "CAREPLUS_HASH_KEY is set."
 
     def _check_warehouse(self) -> str:
-        from careplus.warehouse.duckdb import database
-
         if not self.lake.stat(layout.WAREHOUSE):
             return "The first run makes it."
-        database.check(self.lake, self.settings.config)
+        self.check_declarations()
         return "DuckDB opens, and fits the declarations."
-
-
-def _create_warehouse(root: Path, config: Config) -> None:
-    from careplus.warehouse.duckdb import database
-
-    database.create(FolderLake(root), config)

@@ -6,13 +6,40 @@ import signal
 import sys
 import tempfile
 import threading
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from careplus.exceptions import CarePlusError
 
 
 def process_pool(processes: int) -> ProcessPoolExecutor:
     # A fork has our imports already, but is not safe on macOS.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     return ProcessPoolExecutor(processes, context, _start_process, (tempfile.gettempdir(),))
+
+
+@contextmanager
+def in_another_process[Result](name: str, task: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """The task runs while the block does. If the block is left early, the task is interrupted, and can tidy up."""
+    with process_pool(1) as pool:
+        try:
+            yield pool.submit(_interruptibly, task)
+        except BrokenExecutor as error:
+            cause = f"The process for {name} was killed, perhaps for lack of memory."
+            raise CarePlusError(f"{cause} Nothing is lost; run it again to go on.") from error
+        except BaseException:
+            for process in multiprocessing.active_children():
+                process.terminate()
+            raise
+
+
+def _interruptibly[Result](task: Callable[[], Result]) -> Result:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return task()
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _start_process(temporary_folder: str) -> None:

@@ -1,5 +1,6 @@
 import sys
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -7,7 +8,9 @@ import click
 from careplus_cli.ingest_options import confirm_loss_option, from_option, max_days_option, through_option
 
 if TYPE_CHECKING:
+    from careplus.operations.local_site import LocalSite
     from careplus.settings import Settings
+    from ingestion.run import Outcome
     from ingestion.window import Window
 
 
@@ -33,11 +36,9 @@ def run(settings: "Settings", window: "Window") -> int:
     from careplus.operations.webhook import announce
     from careplus.pipeline.notices.notice import Notice
     from careplus_cli.accounting import report
-    from ingestion.run import ingest
 
     site = local_site(settings)
-    with site.making_warehouse():
-        outcomes = ingest(settings, list(settings.config.datasets.values()), window)
+    outcomes = _ingest_and_prepare(site, window)
     of_sources = [notice for outcome in outcomes for notice in outcome.notices]
     failed_run = Notice("The lake", "failed_run", "")
     try:
@@ -49,3 +50,14 @@ def run(settings: "Settings", window: "Window") -> int:
     announce(settings, "run", [*of_sources, *done.notices])
     announce(settings, "failed run", [failed_run] if done.other_errors else [])
     return max([exit_code, *(outcome.exit_code for outcome in outcomes)])
+
+
+def _ingest_and_prepare(site: "LocalSite", window: "Window") -> list["Outcome"]:
+    """Each spends its first half second in Python alone, so they have a process each."""
+    from careplus.operations.processes import in_another_process
+    from ingestion.run import ingest
+
+    datasets = list(site.settings.config.datasets.values())
+    with in_another_process("ingestion", partial(ingest, site.settings, datasets, window)) as ingesting:
+        site.prepare_work(lambda: not ingesting.done())
+        return ingesting.result()

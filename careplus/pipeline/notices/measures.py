@@ -27,7 +27,8 @@ class Share(NamedTuple):
 
 
 def total(shares: Collection[Share]) -> Share:
-    return Share(sum(share.part for share in shares), sum(share.whole for share in shares))
+    parts, wholes = zip(*shares, strict=True) if shares else ((), ())
+    return Share(sum(parts), sum(wholes))
 
 
 def rejected_share(entry: Entry) -> Share:
@@ -43,7 +44,10 @@ def empty_share(dataset: Dataset, entry: Entry, column: str) -> Share:
 
 def nulled_share(entry: Entry, column: str) -> Share:
     """The rows in which a rule has replaced the column's value by NULL."""
-    nulled = sum(count for label, count in entry.reasons.items() if label.split()[::2] == ["null", column])
+    nulled = 0
+    for label, count in entry.reasons.items():
+        if label.startswith("null ") and label.endswith(f" {column}"):
+            nulled += count
     return Share(nulled, entry.loaded - entry.gone)
 
 

@@ -1,6 +1,6 @@
 """Files in which far more records than usual are rejected, or lack a value."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from math import sqrt
 from typing import NamedTuple
@@ -96,11 +96,11 @@ def _jumps(dataset: Dataset, measure: str, shares: Shares, is_suspect: IsSuspect
     if not any(share.part for _, share in shares):
         return []
     jumps, passed = [], []
-    of_all, by_series = Past[Share](_PAST_FILES), dict[str, Past[Share]]()
+    of_all, by_series = Past[Share](_PAST_FILES), defaultdict[str, Past[Share]](lambda: Past(_PAST_FILES))
     for entry, share in shares:
         if not share.whole:
             continue
-        own = by_series.setdefault(series_of(entry), Past(_PAST_FILES))
+        own = by_series[series_of(entry)]
         past = own if own.items or dataset.is_stream else of_all
         usual = total(past.items)
         if not (share.part and past.items and is_suspect(share, usual, past.items)):

@@ -20,7 +20,7 @@ from careplus.pipeline.entry import Entry
 from careplus.pipeline.notices.store import published
 from careplus.pipeline.stages import Stages
 from careplus.warehouse import loading
-from careplus.warehouse.duckdb.file import Connection, connect, file_to_write, read_only
+from careplus.warehouse.duckdb.file import Connection, change_file, connect, read_only
 from careplus.warehouse.duckdb.movement import MovementCount, parquet_of
 from careplus.warehouse.loading import Loaded
 from careplus.warehouse.migration import Plan, Target, plan_migration
@@ -52,14 +52,14 @@ def check(lake: Lake, config: Config) -> None:
     """Raises SettingError if the declarations have changed in a way that the stored tables cannot follow."""
     if lake.stat(layout.WAREHOUSE):
         with read_only(lake) as connection:
-            _plan(connection, Path(lake.url(layout.WAREHOUSE)), config)
+            if not _is_current(connection, config):
+                _plan(connection, Path(lake.url(layout.WAREHOUSE)), config)
 
 
 def create(lake: Lake, config: Config) -> None:
     """The empty tables and their views, unless there is a warehouse already."""
-    with file_to_write(lake) as path:
-        if not path.exists():
-            _upgrade(path, config)
+    if not lake.stat(layout.WAREHOUSE):
+        change_file(lake, partial(_upgrade, config=config))
 
 
 def load(stages: Stages, config: Config) -> Loaded:
@@ -71,14 +71,17 @@ def load(stages: Stages, config: Config) -> Loaded:
                 comparison = _compare(connection, stages, config)
                 if not (comparison.due or comparison.unknown or comparison.corrections):
                     return Loaded()
-    with file_to_write(lake) as path:
-        if path.exists():
-            with connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
-                if _is_current(connection, config):
-                    return _catch_up(connection, stages, config)
-        _upgrade(path, config)
+    return change_file(lake, partial(_load_into, stages=stages, config=config))
+
+
+def _load_into(path: Path, stages: Stages, config: Config) -> Loaded:
+    if path.exists():
         with connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
-            return _catch_up(connection, stages, config)
+            if _is_current(connection, config):
+                return _catch_up(connection, stages, config)
+    _upgrade(path, config)
+    with connect(path, read_only=False, **_LOAD_OPTIONS) as connection:
+        return _catch_up(connection, stages, config)
 
 
 @contextmanager

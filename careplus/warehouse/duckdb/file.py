@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,10 @@ _READERS_GRACE_SECONDS = 1
 Connection = duckdb.DuckDBPyConnection
 
 
+class _CannotOpenError(WarehouseError):
+    pass
+
+
 @contextmanager
 def read_only(lake: Lake) -> Iterator[Connection]:
     with _lock(lake, "warehouse") as lock:
@@ -27,26 +31,27 @@ def read_only(lake: Lake) -> Iterator[Connection]:
             yield connection
 
 
-@contextmanager
-def file_to_write(lake: Lake) -> Iterator[Path]:
-    """The file itself or, while anyone reads that, a copy which then takes its place. They keep what they opened."""
+def change_file[Result](lake: Lake, change: Callable[[Path], Result]) -> Result:
+    """Changes the file or, while anyone reads that, a copy which then takes its place. They keep what they opened."""
     path = Path(lake.url(layout.WAREHOUSE))
     with _lock(lake, "load") as alone, _lock(lake, "warehouse") as readers:
         wait_for("another load of the warehouse", alone.acquire_write)
-        if _keep_readers_out(readers, path):
-            for spilled in path.parent.glob("*.tmp"):
+        # One of ours is reading it, or another program has it open.
+        with suppress(Timeout, _CannotOpenError):
+            readers.acquire_write(_READERS_GRACE_SECONDS)
+            for spilled in path.parent.glob("*.duckdb.*.tmp"):
                 shutil.rmtree(spilled)
             clear_abandoned(path.parent)
-            yield path
-            return
+            return change(path)
         scratch = Scratch(path.parent)
         copy = scratch.path / path.name
         if path.exists():
             shutil.copyfile(path, copy)
-        yield copy
+        result = change(copy)
         # A log that a killed load left belongs to the old file. The copy has caught up without it.
         Path(f"{path}.wal").unlink(missing_ok=True)
         copy.replace(path)
+        return result
 
 
 def discard(lake: Lake) -> None:
@@ -55,17 +60,6 @@ def discard(lake: Lake) -> None:
         wait_for("a load of the warehouse", alone.acquire_write)
         with suppress(FileNotFoundError):
             shutil.rmtree(Path(lake.url(layout.WAREHOUSE)).parent)
-
-
-def _keep_readers_out(readers: ReadWriteLock, path: Path) -> bool:
-    """False if one of ours is reading, or another program has the file open."""
-    try:
-        readers.acquire_write(_READERS_GRACE_SECONDS)
-        if path.exists():
-            duckdb.connect(path).close()
-    except (Timeout, duckdb.IOException, duckdb.ConnectionException):
-        return False
-    return True
 
 
 def _lock(lake: Lake, name: str) -> closing[ReadWriteLock]:
@@ -85,7 +79,7 @@ def connect(path: Path | str, read_only: bool = False, **options: str) -> Iterat
         connection = duckdb.connect(path, read_only=read_only, config=settings)
     except duckdb.Error as error:
         fix = "Close any program that has it open. If it is damaged, delete it: it is rebuilt from the lake."
-        raise WarehouseError(f"Cannot open {path}: {str(error).rstrip('.')}. {fix}") from error
+        raise _CannotOpenError(f"Cannot open {path}: {str(error).rstrip('.')}. {fix}") from error
     with connection:
         try:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")

@@ -6,7 +6,6 @@ their changes sent, but one of them would not be marked as deleted while the oth
 """
 
 import json
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from loguru import logger
 
 from careplus.declarations.datasets import Dataset
@@ -80,19 +80,21 @@ class KeyIndex:
 
     def load(self, path: Path, tracker: Tracker) -> None:
         """Takes the saved copy, unless it is damaged, has another basis, or covers a file that raw no longer has."""
-        with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as saved:
-            basis, files = json.loads(saved["about"].tobytes())
+        with suppress(OSError, ValueError, EOFError), path.open("rb") as file:
+            about, checksum = file.readline(), file.readline()
+            basis, files, count = json.loads(about)
             present = {name: stored.etag for name, stored in tracker.stored.items()}
             if basis == self.basis and files.items() <= present.items():
-                self.facts = {name: saved[name] for name in _TYPES}
-                self.files, self.is_saved = files, True
+                facts = {name: np.fromfile(file, kind, count) for name, kind in _TYPES.items()}
+                if checksum == _checksum(about, facts):
+                    self.facts, self.files, self.is_saved = facts, files, True
 
     def save(self, path: Path) -> None:
         """With no wait for the disk: a copy that a power cut has damaged fails its checksum, and is made anew."""
         if not self.is_saved:
-            about = np.frombuffer(json.dumps([self.basis, self.files]).encode(), np.uint8)
+            about = json.dumps([self.basis, self.files, len(self)]).encode() + b"\n"
             with replacing(path) as file:
-                np.savez(file, allow_pickle=False, about=about, **self.facts)
+                file.writelines([about, _checksum(about, self.facts), *(self[name].data for name in _TYPES)])
             self.is_saved = True
 
     def catch_up(self, tracker: Tracker, describer: RowDescriber) -> None:
@@ -148,6 +150,13 @@ class KeyIndex:
         """For each file, its place in the order of versions. All day files share the lowest."""
         times = [layout.observed_at(self.dataset, name) or datetime.min for name in self.files]
         return np.unique(np.array(times, "datetime64[ms]"), return_inverse=True)[1].astype(np.uint32)
+
+
+def _checksum(about: bytes, facts: Facts) -> bytes:
+    digest = xxhash.xxh3_128(about)
+    for name in _TYPES:
+        digest.update(facts[name].data)
+    return digest.hexdigest().encode() + b"\n"
 
 
 def _by_key(rows: Facts, ranks: Numbers) -> Facts:
