@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -77,7 +77,9 @@ class FolderLake(Lake):
         return self._put(key, lambda draft: draft.write_bytes(content), expect).etag
 
     def upload(self, key: str, path: Path) -> Stored:
-        return self._put(key, lambda draft: shutil.copyfile(path, draft), None)
+        """A file below `drafts` is moved in, which spares a copy."""
+        is_draft = path.is_relative_to(self.root / _DRAFTS)
+        return self._put(key, path.replace if is_draft else partial(shutil.copyfile, path), None)
 
     def delete(self, key: str) -> None:
         path = self._path(key)
@@ -125,14 +127,20 @@ class FolderLake(Lake):
     def remove_abandoned_drafts(self) -> None:
         clear_abandoned(self.root / _DRAFTS)
 
+    @property
+    def drafts(self) -> Path:
+        """A private folder for files that are about to enter the lake."""
+        with _THREAD_LOCK:
+            folder = self._scratch.path
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
     @cached_property
-    def _drafts(self) -> Scratch:
+    def _scratch(self) -> Scratch:
         return Scratch(self.root / _DRAFTS)
 
     def _put(self, key: str, fill: Callable[[Path], object], expect: str | None) -> Stored:
-        with _THREAD_LOCK:
-            path, draft = self._path(key), self._drafts.path / uuid.uuid4().hex
-        draft.parent.mkdir(parents=True, exist_ok=True)
+        path, draft = self._path(key), self.drafts / uuid.uuid4().hex
         try:
             fill(draft)
             # The file system's own clock is too coarse to tell two quick writes apart.

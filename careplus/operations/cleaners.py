@@ -70,7 +70,10 @@ class _Cleaners:
     def __init__(self, processor: Processor, dataset: Dataset, processes: int) -> None:
         processor.judge(dataset)  # A wrong setting stops the run before any file is claimed.
         self._processor, self._dataset = processor, dataset
-        self._site = _Site(processor.stages.lake.url(), processor.config.text, processor.hash_key)
+        lake = processor.stages.lake
+        assert isinstance(lake, FolderLake)
+        self._drafts = lake.drafts
+        self._site = _Site(lake.url(), processor.config.text, processor.hash_key)
         self._pool = process_pool(processes)
         self._is_broken = False
 
@@ -93,7 +96,7 @@ class _Cleaners:
         yield from (self._processor.process(self._dataset, name) for name in left)
 
     def _start(self, claim: Claim) -> _Started:
-        folder = tempfile.mkdtemp()
+        folder = tempfile.mkdtemp(dir=self._drafts)
         try:
             cleaning = self._pool.submit(_clean, self._site, claim.entry, claim.raw, folder)
         except BrokenExecutor as error:

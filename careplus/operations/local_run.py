@@ -54,7 +54,9 @@ class LocalRun:
 
     def __init__(self, site: "LocalSite", confirm_loss: bool) -> None:
         self.site, self.confirm_loss = site, confirm_loss
-        self.config, self.stages = site.settings.config, Stages(site.lake)
+        self.config = site.settings.config
+        # Here a file passes through its stages in milliseconds, and showing each would take a tenth of them.
+        self.stages = Stages(site.lake, shows_progress=False)
         self.done = Work()
 
     def prepare(self, is_still_idle: Callable[[], bool]) -> None:

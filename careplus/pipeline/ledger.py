@@ -19,8 +19,10 @@ Change = Callable[[str, Entry | None], Entry | None]
 
 
 class Ledger:
-    def __init__(self, lake: Lake) -> None:
-        self.lake = lake
+    """Without `shows_progress`, status/ has a file only once it is at rest or has an error."""
+
+    def __init__(self, lake: Lake, *, shows_progress: bool = True) -> None:
+        self.lake, self._shows_progress = lake, shows_progress
 
     def entries(self, dataset: str) -> dict[str, Entry]:
         found: dict[str, Entry] = {}
@@ -80,7 +82,7 @@ class Ledger:
     def mirror(self, dataset: str, entries: dict[str, Entry]) -> None:
         """Mend status/ after a crash or a race between two writers."""
         present = {item.key for item in self.lake.list(f"{layout.STATUS}{dataset}/")}
-        wanted = {entry.status_key: entry for entry in entries.values() if entry.stage != "REMOVED"}
+        wanted = {entry.status_key: entry for entry in entries.values() if self._is_shown(entry)}
         for key in wanted.keys() - present:
             self._show(wanted[key])
         for key in present - wanted.keys():
@@ -113,10 +115,13 @@ class Ledger:
     def _show_change(self, before: Entry | None, after: Entry) -> None:
         if before and (before.stage, before.error) == (after.stage, after.error):
             return
-        if after.stage != "REMOVED":
+        if self._is_shown(after):
             self._show(after)
         if before and before.stage != after.stage:
             self.lake.delete(before.status_key)
+
+    def _is_shown(self, entry: Entry) -> bool:
+        return entry.stage != "REMOVED" and (self._shows_progress or entry.at_rest or bool(entry.error))
 
     def _show(self, entry: Entry) -> None:
         self.lake.write(entry.status_key, json.dumps(vars(entry), default=str, indent=1).encode())

@@ -26,8 +26,8 @@ def has_last_chance(entry: Entry) -> bool:
 
 
 class Stages:
-    def __init__(self, lake: Lake, clock: Clock = utc_now) -> None:
-        self.lake, self.ledger, self.clock = lake, Ledger(lake), clock
+    def __init__(self, lake: Lake, clock: Clock = utc_now, *, shows_progress: bool = True) -> None:
+        self.lake, self.ledger, self.clock = lake, Ledger(lake, shows_progress=shows_progress), clock
 
     def notice(self, dataset: Dataset, name: str) -> Entry | None:
         """Take note of what is in raw now, whatever an event said. Returns the entry if the file needs work."""

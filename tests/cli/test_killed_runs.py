@@ -12,7 +12,7 @@ RUN = [sys.executable, "-m", "careplus_cli", "run"]
 SIGNS = [
     ("support-logs/raw/*", 3),
     ("support-tickets/raw/*", 3),
-    ("status/support_logs/*.PROCESSING.json", 1),
+    ("status/support_logs/*.PROCESSED.json", 1),
     ("support-logs/processed/*/*", 5),
     ("rejects/*/support_tickets*", 2),
     ("warehouse/*", 1),
