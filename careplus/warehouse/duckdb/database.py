@@ -26,7 +26,7 @@ from careplus.warehouse.loading import Loaded
 from careplus.warehouse.migration import Plan, Target, plan_migration
 from careplus.warehouse.models.identity import models_id
 from careplus.warehouse.pending import HELD, Comparison, all_entries, pending, record_failed, record_loaded, stored_as
-from careplus.warehouse.tables import quoted, standard_literal, tables
+from careplus.warehouse.tables import View, quoted, standard_literal, tables
 from careplus.warehouse.views import all_views
 from careplus.zones import UTC
 
@@ -189,7 +189,6 @@ def _plan(connection: Connection, path: Path, config: Config) -> Plan:
 
 
 def _apply(connection: Connection, plan: Plan, config: Config) -> None:
-    from careplus.warehouse.dialects import translate
     from careplus.warehouse.models.checking import check_models
 
     models = check_models(config).views
@@ -197,10 +196,17 @@ def _apply(connection: Connection, plan: Plan, config: Config) -> None:
     earlier = connection.execute(f"SELECT view_name FROM duckdb_views() WHERE comment = '{_MODEL_MARK}'").fetchall()
     statements = [f"DROP VIEW {quoted(name)}" for (name,) in earlier]
     statements += [statement for step in plan.steps for statement in step]
-    for view in (*all_views(config), *models):
-        statements.append(f"CREATE OR REPLACE VIEW {quoted(view.name)} AS {translate(view.sql, 'duckdb')}")
+    # To check each of our own views, which build on one another, would take a third of a second.
+    statements += [_create_view(view, "WITH (DEFER_BINDING)") for view in all_views(config)]
+    statements += map(_create_view, models)
     statements += [f"COMMENT ON VIEW {quoted(view.name)} IS '{_MODEL_MARK}'" for view in models]
     _transact(connection, [*statements, f"COMMENT ON TABLE source_files IS '{_fingerprint(config)}'"])
+
+
+def _create_view(view: View, options: str = "") -> str:
+    from careplus.warehouse.dialects import translate
+
+    return f"CREATE OR REPLACE VIEW {quoted(view.name)} {options} AS {translate(view.sql, 'duckdb')}"
 
 
 def _is_current(connection: Connection, config: Config) -> bool:
