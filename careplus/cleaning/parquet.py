@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 _GROUP_BYTES = 16 * 2**20
+_BUFFER_BYTES = 2**16
 _MIN_SAMPLE, _MAX_SAMPLE = 256, 1024
 
 
@@ -17,6 +19,7 @@ class ParquetFile:
     def __init__(self, path: Path, schema: pa.Schema) -> None:
         self.path, self.schema, self.rows = path, schema, 0
         self._writer: pq.ParquetWriter | None = None
+        self._opened = ExitStack()
         self._batches: list[pa.RecordBatch] = []
         self._bytes = 0
         self._thread = ThreadPoolExecutor(1)
@@ -43,8 +46,7 @@ class ParquetFile:
 
     def abandon(self) -> None:
         self._thread.shutdown()
-        if self._writer:
-            self._writer.close()
+        self._opened.close()
 
     def _take_group(self) -> pa.Table:
         table = pa.Table.from_batches(self._batches, self.schema)
@@ -53,14 +55,17 @@ class ParquetFile:
 
     def _write(self, table: pa.Table) -> None:
         if self._writer is None:
+            # Arrow would make a system call for each page and each page's header.
+            file = self._opened.enter_context(pa.output_stream(self.path, None, _BUFFER_BYTES))
             self._writer = pq.ParquetWriter(
-                self.path,
+                file,
                 self.schema,
                 version="1.0",  # The only one that Redshift promises to read.
                 compression="snappy",
                 use_dictionary=_repetitive(table),
                 write_statistics=[field.name for field in self.schema if field.type != pa.string()],
             )
+            self._opened.enter_context(self._writer)
         if len(table):
             self._writer.write_table(table)
 
