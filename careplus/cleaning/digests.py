@@ -47,6 +47,11 @@ class RowDigests:
         self.complete()
         return vars(self)
 
+    def part(self, rows: slice) -> "RowDigests":
+        part = RowDigests([values[rows] for values in self.columns], self._digest)
+        part._all = None if self._all is None else self._all[rows]
+        return part
+
     def complete(self) -> Numbers:
         """Makes them all, and lets go of the columns."""
         if self._all is None:

@@ -42,8 +42,8 @@ class Judged:
     # The declared columns that the chunk has at all, and the headings that nothing declares.
     named: tuple[str, ...] = ()
     new_columns: tuple[str, ...] = ()
-    # By column, how often each value occurs that its `allowed` does not list.
-    unlisted: dict[str, dict[str, int]] = field(default_factory=dict)
+    # By column, each row's value if its `allowed` does not list it.
+    unlisted: dict[str, pa.Array] = field(default_factory=dict)
     mark_lines: MarkLines = field(default_factory=MarkLines)
 
     def size(self) -> int:
@@ -156,7 +156,7 @@ class Judge:
             action = self._action(name, column.action(rule))
             if verdicts.note(Breach(rule, name, action, f"{name} {reason}"), mask & ~nulled):
                 if rule == "allowed":
-                    verdicts.unlisted[name] = unlisted_values(self.dataset, column, values.filter(mask))
+                    verdicts.unlisted[name] = unlisted_values(self.dataset, column, values, mask)
                 if action == "null":
                     nulled |= mask
                 elif rule == "length":
@@ -205,7 +205,7 @@ class _Verdicts:
         self.is_gone = np.zeros(count, bool)
         self.unreadable: list[pa.Array] = []
         self.looked_up: dict[str, pa.RecordBatch] = {}
-        self.unlisted: dict[str, dict[str, int]] = {}
+        self.unlisted: dict[str, pa.Array] = {}
 
     def unreadable_text(self) -> pa.Array:
         """For each record, the text of its fields that are not of their type, run together."""

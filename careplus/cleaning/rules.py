@@ -12,9 +12,8 @@ from careplus.cleaning.text import longer_than
 from careplus.cleaning.wall_times import as_instants, as_wall_times
 from careplus.declarations.columns import Bound, Column, ColumnRule
 from careplus.declarations.datasets import Comparison, Dataset
-from careplus.readers.arrays import Mask, as_mask
+from careplus.readers.arrays import Mask, as_mask, spread
 
-MAX_UNLISTED = 12
 _WORDS = r"^\pL[\pL\pM _/&'-]{0,39}\d{0,2}$"
 _OPERATORS = {"<": "less", "<=": "less_equal", "=": "equal", "!=": "not_equal", ">=": "greater_equal", ">": "greater"}
 
@@ -35,13 +34,14 @@ def broken_rules(column: Column, values: pa.Array, zone: str) -> Iterator[tuple[
         yield "allowed", not_among(values, pa.array(column.allowed)), f"is not one of {listed[:200]}."
 
 
-def unlisted_values(dataset: Dataset, column: Column, values: pa.Array) -> dict[str, int]:
-    """How often each value occurs, for the commonest. One that could be personal is counted as the empty text.
+def unlisted_values(dataset: Dataset, column: Column, values: pa.Array, is_unlisted: Mask) -> pa.Array:
+    """NULL for a value that is listed, and the empty text for one that could be personal.
 
-    So is any that is not a word or two: a torn record can put anything in any column.
+    That is also any which is not a word or two: a torn record can put anything in any column.
     """
+    values = values.filter(is_unlisted)
     may_be_shown = pc.match_substring_regex(values, _WORDS) if not (dataset.personal or column.restricted) else False
-    return commonest_values(pc.if_else(may_be_shown, values, pa.repeat("", len(values))), MAX_UNLISTED)
+    return spread(pc.if_else(may_be_shown, values, pa.repeat("", len(values))), is_unlisted)
 
 
 def commonest_values(values: pa.Array, limit: int) -> dict[str, int]:

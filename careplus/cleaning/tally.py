@@ -8,10 +8,11 @@ import numpy as np
 
 from careplus.cleaning.findings import Breach, Findings
 from careplus.cleaning.judge import Judged
-from careplus.cleaning.rules import MAX_UNLISTED, commonest_values
+from careplus.cleaning.rules import commonest_values
 from careplus.readers.arrays import Mask, as_mask
 from careplus.readers.records import MAX_WARNINGS, MarkLines
 
+_MAX_UNLISTED = 12
 _MAX_WORDS = 50
 
 
@@ -47,8 +48,9 @@ class Tally:
             if nulls and loaded < len(is_loaded):
                 nulls = int(np.count_nonzero(as_mask(values.is_null()) & is_loaded))
             self.filled[name] += loaded - nulls
-        for name, counts in chunk.unlisted.items():
-            self.unlisted.setdefault(name, Counter()).update(counts)
+        for name, values in chunk.unlisted.items():
+            if counts := commonest_values(values, _MAX_UNLISTED):
+                self.unlisted.setdefault(name, Counter()).update(counts)
         for name, words in self.words.items():
             values = chunk.rows[name] if loaded == len(is_loaded) else chunk.rows[name].filter(is_loaded)
             words.update(commonest_values(values, _MAX_WORDS))
@@ -97,7 +99,7 @@ class Tally:
             "reasons": dict(sorted(reasons.items())),
             "warnings": tuple(self.warnings),
             "filled": dict(self.filled),
-            "unlisted": {name: dict(counts.most_common(MAX_UNLISTED)) for name, counts in self.unlisted.items()},
+            "unlisted": {name: dict(counts.most_common(_MAX_UNLISTED)) for name, counts in self.unlisted.items()},
             "new_columns": tuple(heading[:60] for heading in self.new_columns),
             "words": {name: dict(words.most_common(_MAX_WORDS)) for name, words in self.words.items() if words},
         }

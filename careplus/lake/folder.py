@@ -47,7 +47,7 @@ class FolderLake(Lake):
             yield found
 
     def list_or_errors(self, prefix: str) -> Iterator[Stored | OSError]:
-        return _walk(self.url(prefix), prefix)
+        return _walk(str(self._path(prefix)), prefix)
 
     def stat(self, key: str) -> Stored | None:
         try:

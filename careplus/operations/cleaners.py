@@ -28,7 +28,8 @@ from careplus.pipeline.stages import Stages
 
 # With fewer, starting the processes takes longer than they save.
 ENOUGH_FILES = 40
-FILES_A_BATCH = 24
+FILES_A_TASK = 12
+_BYTES_A_TASK = 4 * MB
 _SMALL_BYTES = 8 * MB
 # Each takes about 100 MB, and more would wait for the one that records.
 _MAX_PROCESSES = 4
@@ -44,10 +45,30 @@ class _Site(NamedTuple):
     hash_key: bytes | None
 
 
+class _File(NamedTuple):
+    """A claimed file, and the folder for its outputs."""
+
+    entry: Entry
+    raw: RawFile | None
+    folder: str
+
+
 class _Started(NamedTuple):
+    """`place` is the file's among those of its task."""
+
     claim: Claim
     folder: str
-    cleaning: Future[Cleaned]
+    task: Future[list[Cleaned | Exception]]
+    place: int
+
+    def outcome(self) -> Cleaned | BaseException:
+        return self.task.exception() or self.task.result()[self.place]
+
+    def result(self) -> Cleaned:
+        outcome = self.outcome()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
 
 
 def process_all(processor: Processor, dataset: Dataset, due: list[Entry]) -> Iterator[Entry | None]:
@@ -74,7 +95,7 @@ class _Cleaners:
         assert isinstance(lake, FolderLake)
         self._drafts = lake.drafts
         self._site = _Site(lake.url(), processor.config.text, processor.hash_key)
-        self._pool = process_pool(processes)
+        self._pool, self._files_a_batch = process_pool(processes), processes * FILES_A_TASK
         self._is_broken = False
 
     def process(self, names: list[str]) -> Iterator[Entry | None]:
@@ -82,11 +103,12 @@ class _Cleaners:
         waiting: deque[list[_Started]] = deque()
         left: list[str] = []
         try:
-            for batch in batched(names, FILES_A_BATCH, strict=False):
+            for batch in batched(names, self._files_a_batch, strict=False):
                 if self._is_broken:
                     left += batch
                 else:
-                    waiting.append(list(map(self._start, self._processor.claim_all(self._dataset, batch))))
+                    tasks = _in_tasks(self._processor.claim_all(self._dataset, batch))
+                    waiting.append([started for claims in tasks for started in self._start(claims)])
                 if len(waiting) > 1:
                     yield from self._finish(waiting.popleft())
             for started in waiting:
@@ -95,37 +117,55 @@ class _Cleaners:
             self._pool.shutdown(cancel_futures=True)
         yield from (self._processor.process(self._dataset, name) for name in left)
 
-    def _start(self, claim: Claim) -> _Started:
-        folder = tempfile.mkdtemp(dir=self._drafts)
+    def _start(self, claims: list[Claim]) -> list[_Started]:
+        files = [_File(claim.entry, claim.raw, tempfile.mkdtemp(dir=self._drafts)) for claim in claims]
         try:
-            cleaning = self._pool.submit(_clean, self._site, claim.entry, claim.raw, folder)
+            task = self._pool.submit(_clean, self._site, files)
         except BrokenExecutor as error:
-            cleaning = Future()
-            cleaning.set_exception(error)
-        return _Started(claim, folder, cleaning)
+            task = Future()
+            task.set_exception(error)
+        return [_Started(claim, files[place].folder, task, place) for place, claim in enumerate(claims)]
 
     def _finish(self, batch: list[_Started]) -> list[Entry | None]:
         processor = self._processor
-        self._is_broken |= any(isinstance(it.cleaning.exception(), BrokenExecutor) for it in batch)
+        self._is_broken |= any(isinstance(it.outcome(), BrokenExecutor) for it in batch)
         if not batch or any(map(self._needs_the_one_before, batch)):
-            outcomes = [processor.conclude(it.claim, it.cleaning.result) for it in batch]
+            outcomes = [processor.conclude(it.claim, it.result) for it in batch]
         else:
             with ThreadPoolExecutor(_PUBLISHERS) as threads:
-                decisions = list(threads.map(lambda it: processor.decide(it.claim, it.cleaning.result), batch))
+                decisions = list(threads.map(lambda it: processor.decide(it.claim, it.result), batch))
             outcomes = processor.record(decisions)
         for started in batch:
             shutil.rmtree(started.folder)
         return outcomes
 
     def _needs_the_one_before(self, started: _Started) -> bool:
-        claim, _, cleaning = started
-        return not cleaning.exception() and bool(absent_columns(self._dataset, claim.entry, cleaning.result().tally))
+        outcome, entry = started.outcome(), started.claim.entry
+        return isinstance(outcome, Cleaned) and bool(absent_columns(self._dataset, entry, outcome.tally))
 
 
-def _clean(site: _Site, entry: Entry, raw: RawFile | None, folder: str) -> Cleaned:
+def _in_tasks(claims: list[Claim]) -> list[list[Claim]]:
+    tasks: list[list[Claim]] = []
+    size = 0
+    for claim in claims:
+        if not tasks or len(tasks[-1]) == FILES_A_TASK or size + claim.entry.size > _BYTES_A_TASK:
+            tasks.append([])
+            size = 0
+        tasks[-1].append(claim)
+        size += claim.entry.size
+    return tasks
+
+
+def _clean(site: _Site, files: list[_File]) -> list[Cleaned | Exception]:
     processor = _processor(site)
-    claim = Claim(processor.config.dataset(entry.dataset), entry, raw, None)
-    return processor.clean(claim, processor.judged(claim), Path(folder))
+    claims = [Claim(processor.config.dataset(file.entry.dataset), file.entry, file.raw, None) for file in files]
+    outcomes: list[Cleaned | Exception] = []
+    for claim, judged, file in zip(claims, processor.each_judged(claims), files, strict=True):
+        try:
+            outcomes.append(processor.clean(claim, judged, Path(file.folder)))
+        except Exception as error:  # It is this file's alone, and is recorded with it.
+            outcomes.append(error)
+    return outcomes
 
 
 @cache

@@ -7,10 +7,11 @@
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +20,13 @@ from careplus.cleaning.judge import Judge, Judged
 from careplus.cleaning.personal import key_id
 from careplus.cleaning.tally import Tally
 from careplus.cleaning.threads import judge_in_threads
+from careplus.cleaning.together import judge_together
 from careplus.cleaning.tolerance import Tolerance
 from careplus.declarations.config import Config
 from careplus.declarations.datasets import Dataset
 from careplus.declarations.schema import stored_types
 from careplus.exceptions import CarePlusError, FileError, SettingError, describe_error
-from careplus.lake import Stored
+from careplus.lake import Stored, layout
 from careplus.pipeline.cleaned import Claim, Cleaned, clean
 from careplus.pipeline.entry import Entry, Stage, new_revision, without_result
 from careplus.pipeline.lookups import Note, lookup_values, parents_stamp
@@ -108,6 +110,18 @@ class Processor:
 
     def judged(self, claim: Claim) -> Iterator[Judged]:
         yield from judge_in_threads(self.judge(claim.dataset), self.chunks(claim))
+
+    def each_judged(self, claims: Sequence[Claim]) -> list[Iterable[Judged]]:
+        """As `judged` of each of one dataset's small files."""
+        dataset = claims[0].dataset
+        if len(claims) > 1 and all(layout.is_extract(dataset, claim.entry.source_file) for claim in claims):
+            # A file that cannot be read raises again in its own turn.
+            with suppress(CarePlusError, OSError):
+                files = [list(islice(self.chunks(claim), 2)) for claim in claims]
+                are_single = all(len(chunks) == 1 for chunks in files)
+                if are_single and (together := judge_together(self.judge(dataset), [chunk for [chunk] in files])):
+                    return [[judged] for judged in together]
+        return [self.judged(claim) for claim in claims]
 
     def tolerance(self, claim: Claim) -> Tolerance:
         assert claim.raw

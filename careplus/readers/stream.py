@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from careplus.declarations.datasets import MB, Dataset
 from careplus.declarations.formats import FORMATS
 from careplus.exceptions import FileError
-from careplus.readers.arrays import LF, pieces
+from careplus.readers.arrays import count_lines
 from careplus.readers.records import MAX_RECORD_BYTES, Chunk, UnfitError, too_long
 
 BLOCK_BYTES = 4 * 2**20
@@ -133,8 +132,9 @@ class Cutter:
             if size and len(block) > 1 and is_worth_searching:
                 data = b"".join(pending)
                 if end := self.boundary(data):
-                    yield Chunk(data[:end], line, self.header)
-                    line += sum(int(np.count_nonzero(it == LF)) for it in pieces(np.frombuffer(data, np.uint8, end)))
+                    chunk = Chunk(data[:end], line, self.header)
+                    line += count_lines(chunk.data)
+                    yield chunk
                 pending = [data[end:]]
                 size = unfinished = len(data) - end
                 if unfinished > self.max_record_bytes + self.lookahead_bytes:

@@ -17,7 +17,7 @@ DECLARED = SALES.replace("max_bytes = 20", 'personal = "hash"')
 @pytest.fixture
 def month(tmp_path, monkeypatch):
     monkeypatch.setattr(cleaners, "ENOUGH_FILES", 3)
-    monkeypatch.setattr(cleaners, "FILES_A_BATCH", 4)
+    monkeypatch.setattr(cleaners, "FILES_A_TASK", 2)
     monkeypatch.setattr(os, "process_cpu_count", lambda: 2)
 
     def make(name):
@@ -66,3 +66,18 @@ def test_a_process_that_dies_costs_its_files_one_attempt_and_holds_up_no_other(m
     assert shared.entry("2025-07-20.csv").stage == "PROCESSED"
     list(in_processes(shared))
     assert outcome(shared)[1] == outcome(alone)[1]
+
+
+def test_a_tables_extracts_come_out_the_same_and_a_damaged_one_costs_no_other(month, tmp_path):
+    declared = DECLARED.replace("[datasets.sales]", '[datasets.sales]\nsource = { kind = "database", env = "URL" }')
+    alone, shared = (LocalSite(tmp_path / name, declared) for name in ("alone", "shared"))
+    for site in (alone, shared):
+        for day in range(1, 9):
+            rows = [f"{day}{n},2025-07-{day:02} 09:00,Ann,{n - 1}" for n in (0, 1, 1, *range(2, 12))]
+            site.put(f"sales_2025-07-{day:02}.csv", *rows)
+        site.put("sales_2025-07-03.csv", "no,such,columns", header="a,b,c")
+    alone.process()
+    assert [entry.stage for entry in in_processes(shared)].count("PROCESSED") == 7
+    assert outcome(shared) == outcome(alone)
+    rejects = "SELECT source_file, position, rule FROM rejects ORDER BY 1, 2, 3"
+    assert shared.rows(rejects) == alone.rows(rejects) != []

@@ -1,4 +1,4 @@
-"""The warehouse that a first run makes on another core."""
+"""The warehouse that a first run makes while the sources are read."""
 
 import duckdb
 import pytest
@@ -17,15 +17,13 @@ def site(tmp_path, monkeypatch):
 
 
 def test_it_is_there_with_its_views_and_models_when_the_sources_have_been_read(site):
-    with site.making_warehouse():
-        pass
+    site.prepare_work(lambda: True)
     with duckdb.connect(site.lake.url(layout.WAREHOUSE), read_only=True) as warehouse:
         assert warehouse.execute("SELECT COUNT(*) FROM agents, fact_tickets").fetchall() == [(0,)]
 
 
 def test_if_it_cannot_be_made_the_run_goes_on_and_the_load_says_why(site):
     site.lake.write("warehouse/draft.duckdb/in-the-way", b"")
-    with site.making_warehouse():
-        pass
+    site.prepare_work(lambda: True)
     with pytest.raises(OSError, match=r"draft\.duckdb"):
         site.work()

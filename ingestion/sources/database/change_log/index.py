@@ -85,7 +85,7 @@ class KeyIndex:
             basis, files, count = json.loads(about)
             present = {name: stored.etag for name, stored in tracker.stored.items()}
             if basis == self.basis and files.items() <= present.items():
-                facts = {name: np.fromfile(file, kind, count) for name, kind in _TYPES.items()}
+                facts: Facts = {name: np.fromfile(file, kind, count) for name, kind in _TYPES.items()}
                 if checksum == _checksum(about, facts):
                     self.facts, self.files, self.is_saved = facts, files, True
 
