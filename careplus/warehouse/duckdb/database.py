@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import duckdb
@@ -33,6 +34,8 @@ from careplus.zones import UTC
 _MODEL_MARK = "From models/"
 # A load's statements are not translated, and this is the one function in them that only Redshift has.
 _CONVERT_TIMEZONE = "CREATE TEMP MACRO convert_timezone(a, b, t) AS timezone(b, timezone(a, t))"
+# A statement takes some 30 KB of memory for each file that it names.
+_FILES_A_LOAD = 1000
 _LOAD_THREADS = min(4, os.cpu_count() or 1)
 _LOAD_OPTIONS = {
     "threads": str(_LOAD_THREADS),
@@ -129,7 +132,10 @@ def _catch_up(connection: Connection, stages: Stages, config: Config) -> Loaded:
         _transact(connection, loading.forgetting(dataset, names, config, standard_literal))
     comparison.correct(stages.ledger)
     counts = _start_counting(connection, stages.lake, config, comparison.due)
-    failures = list(loading.load_or_isolate(comparison.due, partial(_replace_rows, connection, stages.lake, config)))
+    attempt = partial(_replace_rows, connection, stages.lake, config)
+    failures = []
+    for entries in batched(comparison.due, _FILES_A_LOAD, strict=False):
+        failures += loading.load_or_isolate(entries, attempt)
     failed_files = {stored_as(entry) for entry in failures}
     loaded = [entry for entry in comparison.due if stored_as(entry) not in failed_files]
     if not _has_notices(connection, stages.lake):
