@@ -113,19 +113,29 @@ def test_a_file_that_is_replaced_after_the_search_is_read_again(site):
 @pytest.mark.parametrize(
     ("key", "hers", "malformed", "kept"),
     [
-        ('["id"]', "7,{},5", "7,secret,5,6", "8,bob,7,7"),
-        ('["id"]', "1007,{},5", 'x,"secret" 1007', "21007,bob,1007.5,7"),
-        ('["id", "amount"]', "7,{},5", "7,5,secret,6", "7,6,bob,5"),
+        ('["id"]', "7,{},5", "7,secret,5,6", "8,bob,7,7\n7,50 euros\n7 days late,bob"),
+        ('["id"]', "1007,{},5", "1007,secret", "4000,bob,1007,7\n21007,bob 1007"),
+        ('["amount"]', "1,{},1007", "3,secret,too,1007", "3,bob,1007,8"),
+        ('["id", "amount"]', "7,{},5", "7,secret,5,6", "7,bob,6,5"),
     ],
 )
 def test_a_malformed_row_goes_with_her_key_though_it_lacks_her_value(site, key, hers, malformed, kept):
     site.declare(ORDERS.replace('["id"]', f"{key}\nmax_rejected_share = 1").replace('buyer = "string", ', ""))
     site.lake.write("orders/raw/a.csv", f"id,buyer,amount\n{hers.format(ANN)}\n".encode())
-    site.lake.write("orders/raw/b.csv", f"id,buyer,amount\n2,bob,1\n{malformed}\n{kept}\n".encode())
+    site.lake.write("orders/raw/b.csv", f"id,buyer,amount\n2,bob,1\n4,cy,1\n{malformed}\n{kept}\n".encode())
     site.work()
     erase(site, "orders", "buyer", ANN)
-    assert site.lake.read("orders/raw/b.csv")[0] == f"id,buyer,amount\n2,bob,1\n{kept}\n".encode()
+    assert site.lake.read("orders/raw/b.csv")[0] == f"id,buyer,amount\n2,bob,1\n4,cy,1\n{kept}\n".encode()
     assert files_with("secret", site.home) == []
+
+
+def test_broken_json_goes_only_if_her_key_is_its_own(site):
+    site.declare(f'{ORDERS}format = "jsonl"\nmax_rejected_share = 1')
+    kept = '{"id": 4000, "amount": 1007, "bu\n{"id": 1, "of": {"id": 1007, "a\n{"amount": 1, "id": 1007\n'
+    hers = f'{{"id": 1007, "buyer": "{ANN}"}}\n{{"id":1007,"note":"secret\n'
+    site.lake.write("orders/raw/a.jsonl", (hers + kept).encode())
+    erase(site, "orders", "buyer", ANN)
+    assert site.lake.read("orders/raw/a.jsonl")[0] == kept.encode()
 
 
 def test_a_ticket_that_she_opens_afterwards_loads(her_desk):

@@ -20,6 +20,7 @@ from careplus.pipeline.erasure.erased import Erased, Rule
 from careplus.pipeline.erasure.matching import SHORTEST_CLUE, Matcher
 from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.pipeline.units import raw_name
+from careplus.readers import Chunk
 from careplus.readers.arrays import Mask, Numbers, find
 
 _END_OF_TIME = "9999-12-31T00:00:00"
@@ -157,8 +158,8 @@ class _Finder(Matcher):
             self._note(self._rule, values)
         return super().of_values(values)
 
-    def keys_in(self, text: bytes) -> Numbers:
-        keys = super().keys_in(text)
+    def keys_of_malformed(self, chunk: Chunk, texts: list[bytes]) -> Numbers:
+        keys = super().keys_of_malformed(chunk, texts)
         if self._rule:
             self.seen_keys.append(keys)
         return keys

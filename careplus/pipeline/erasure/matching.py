@@ -11,7 +11,8 @@ import numpy as np
 from careplus.declarations.columns import Column
 from careplus.declarations.datasets import Dataset
 from careplus.pipeline.erasure.erased import Erased, Rule
-from careplus.pipeline.erasure.values import Batch, Values
+from careplus.pipeline.erasure.malformed import key_fields
+from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.readers import Chunk, Records
 from careplus.readers.arrays import Mask, Numbers, find
 
@@ -20,8 +21,6 @@ SHORTEST_CLUE = 4
 # A mark within an address, a name or a date joins two words into one, so jo.ann@example.com is not ann@example.com.
 _WORD_START = re.compile(r"(?<!\w)(?<!\w[-.+@'])\S")
 _MORE_OF_A_WORD = re.compile(r"[-.+@]?\w")
-# What a key, or a part of one, may be in a malformed record: a word, or all that stands between two separators.
-_KEY_PARTS = (re.compile(r"\w+(?:[-.+@'/]\w+)*"), re.compile(r'[^\s,;|"](?:[^\t\r\n,;|"]*[^\s,;|"])?'))
 
 
 class Matcher:
@@ -32,7 +31,7 @@ class Matcher:
         added = dict.fromkeys(undeclared, Column()) if names_its_fields(declared) else {}
         self.dataset = replace(declared, columns=declared.columns | added)
         self._listed_keys = np.sort(np.array(erased.keys, np.uint64))
-        # An erasure by age adds keys to these. They are too many to be sought in malformed records, which go by day.
+        # An erasure by age adds keys to these. By age, a malformed record goes by its file's day alone.
         self.keys = self._listed_keys
 
     def of_chunk(self, chunk: Chunk, records: Records) -> tuple[Mask, Mask]:
@@ -44,7 +43,15 @@ class Matcher:
             records.fields, len(records.spans), records.verbatim, day, is_dated, records.point_may_group_digits
         )
         texts = records.malformed.text(chunk.data).to_pylist()
-        return self.of_batch(batch), np.array([self.of_text(text, day if is_dated else None) for text in texts], bool)
+        has_value = np.array([self.of_text(text, day if is_dated else None) for text in texts], bool)
+        has_key = find(self._listed_keys, self.keys_of_malformed(chunk, texts))[1]
+        return self.of_batch(batch), has_value | has_key
+
+    def keys_of_malformed(self, chunk: Chunk, texts: list[bytes]) -> Numbers:
+        """Their digests, as far as they can be told."""
+        if not texts or not self.dataset.key:
+            return np.full(len(texts), NO_DIGEST, np.uint64)
+        return self.values_of(Batch(key_fields(self.dataset, chunk, texts), len(texts))).key_digests
 
     def of_batch(self, batch: Batch) -> Mask:
         return self.of_values(self.values_of(batch))
@@ -57,7 +64,7 @@ class Matcher:
         return found | find(self.keys, values.key_digests)[1] if len(self.keys) else found
 
     def of_text(self, text: bytes, day: date | None) -> bool:
-        """For a record whose fields cannot be told apart: whether a value or a key stands in it as whole words."""
+        """For a record whose fields cannot be told apart: whether a value stands in it as whole words."""
         rules = [it for it in self.erased.rules if not it.by_age or (day and f"{day}T00:00:00" < it.before)]
         if any(not rule.column for rule in rules):
             return True
@@ -68,19 +75,7 @@ class Matcher:
                 is_whole = end <= len(lowered) and not _MORE_OF_A_WORD.match(lowered, end)
                 if is_whole and (length, self.erased.digest(lowered[word.start() : end].encode())) in clues:
                     return True
-        return bool(self.dataset.key) and bool(find(self._listed_keys, self.keys_in(text))[1].any())
-
-    def keys_in(self, text: bytes) -> Numbers:
-        """The digests of whatever may be a malformed record's key. A short one counts only as the first column."""
-        key, keys = self.dataset.key, set()
-        opens_record = list(self.dataset.columns)[: len(key)] == list(key)
-        for pattern in _KEY_PARTS:
-            parts = pattern.findall(text.decode(errors="replace"))
-            for start in range(len(parts) - len(key) + 1):
-                possible = parts[start : start + len(key)]
-                if len("".join(possible)) >= SHORTEST_CLUE or (opens_record and start == 0):
-                    keys.add("\0".join(possible).encode())
-        return np.frombuffer(self.erased.joined_digests(keys), ">u8").astype(np.uint64)
+        return False
 
     def is_mentioned_in(self, path: Path) -> bool:
         """Whether a value that is being erased stands anywhere in a file. The list alone knows no value."""
