@@ -20,17 +20,15 @@ _READERS = 8
 def parent_values(lake: Lake, parent: Dataset, target: str, column: Column) -> pa.Array:
     """The distinct values of the parent's column `target`, in the type in which `column` seeks them.
 
-    A parent that knows which of its rows are current gives those. Any other gives the rows of all its raw files.
+    Past versions count too, or a row that leaves the parent would take the history of its children with it.
     """
     rows = ProcessedRows(lake, parent, partial(_read_leniently, lake, parent))
-    if parent.keeps_history or parent.has_snapshot_drops:
-        parts = iter([rows.current(rows.outputs, [target])])
-    else:
-        parts = rows.in_parts(rows.outputs, [target])
     kind = _sought_type(column)
     values = pa.nulls(0, kind)
-    for part in parts:
-        values = pa.chunked_array([values, part[target].unique().cast(kind)]).unique()
+    for part in rows.in_parts(rows.outputs, [target, "source_change"] if parent.keeps_history else [target]):
+        # A row that only marks its key as gone or rejected was not loaded.
+        loaded = part.filter(part["source_change"].is_null()) if parent.keeps_history else part
+        values = pa.chunked_array([values, loaded[target].unique().cast(kind)]).unique()
     return values
 
 

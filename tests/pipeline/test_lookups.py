@@ -155,3 +155,21 @@ def test_any_history_ends_as_a_fresh_lake_with_the_same_files_would(tmp_path):
             findings = ("rejects/", "source_file", "position", "rule")
             assert (loaded(feed), feed.read(*findings)) == (loaded(fresh), fresh.read(*findings))
     assert loaded(feed)
+
+
+def test_a_row_that_leaves_its_parents_table_takes_no_child_with_it(desk):
+    desk.site.declare("""
+    [datasets.support_tickets.source]
+    on_delete = "remove"
+    [datasets.calls]
+    max_rejected_share = 1
+    columns.ticket = { lookup = "support_tickets.ticket_id" }
+    """)
+    desk.site.lake.write("calls/raw/a.csv", b"ticket\nT1\nT2\nT8\nT9\n")
+    desk.night()
+    desk.delete("T1")
+    desk.open("T8", "2025-07-01 10:00", num_interactions="1")
+    desk.edit("T8", created_at="no time")
+    desk.night()
+    assert desk.latest().keys() == {"T2", "T3", "T4"}
+    assert desk.query("SELECT ticket FROM calls ORDER BY 1") == [("T1",), ("T2",)]
