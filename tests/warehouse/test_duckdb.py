@@ -104,3 +104,19 @@ def test_a_killed_load_leaves_the_old_rows_or_the_new(duck):
         assert needs_load(duck.entry("a.csv"), duck.config)
     duck.load()
     assert (duck.ids(), needs_load(duck.entry("a.csv"), duck.config)) == ([2], False)
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_loads_and_queries_go_on_while_another_program_has_the_file_open(duck, read_only):
+    duck.put("a.csv", "1,,Ann,1")
+    duck.run()
+    holds = f"import duckdb; it = duckdb.connect({str(duck.path)!r}, {read_only}); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", holds], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        local.check(duck.lake, duck.config)
+        assert (duck.load().loaded, duck.ids()) == ([], [1])
+        duck.put("b.csv", "2,,Bob,1")
+        duck.run()
+        assert duck.ids() == [1, 2]
+        program.communicate(b"\n")
+    assert duck.ids() == [1, 2]

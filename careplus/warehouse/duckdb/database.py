@@ -133,7 +133,7 @@ def _catch_up(connection: Connection, stages: Stages, config: Config) -> Loaded:
     comparison.correct(stages.ledger)
     counts = _start_counting(connection, stages.lake, config, comparison.due)
     attempt = partial(_replace_rows, connection, stages.lake, config)
-    failures = []
+    failures: list[Entry] = []
     for entries in batched(comparison.due, _FILES_A_LOAD, strict=False):
         failures += loading.load_or_isolate(entries, attempt)
     failed_files = {stored_as(entry) for entry in failures}

@@ -3,8 +3,9 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 from filelock import ReadWriteLock, Timeout
@@ -19,16 +20,22 @@ _READERS_GRACE_SECONDS = 1
 Connection = duckdb.DuckDBPyConnection
 
 
-class _CannotOpenError(WarehouseError):
-    pass
+class _InUseError(WarehouseError):
+    """Another program has the file open."""
 
 
 @contextmanager
 def read_only(lake: Lake) -> Iterator[Connection]:
-    with _lock(lake, "warehouse") as lock:
+    """The file or, while another program has it open for writing, a copy."""
+    path = Path(lake.url(layout.WAREHOUSE))
+    with _lock(lake, "warehouse") as lock, ExitStack() as opened:
         wait_for("a load of the warehouse", lock.acquire_read)
-        with connect(Path(lake.url(layout.WAREHOUSE)), read_only=True) as connection:
-            yield connection
+        try:
+            connection = opened.enter_context(connect(path, read_only=True))
+        except _InUseError:
+            copy = Path(opened.enter_context(TemporaryDirectory())) / path.name
+            connection = opened.enter_context(connect(shutil.copyfile(path, copy), read_only=True))
+        yield connection
 
 
 def change_file[Result](lake: Lake, change: Callable[[Path], Result]) -> Result:
@@ -36,8 +43,7 @@ def change_file[Result](lake: Lake, change: Callable[[Path], Result]) -> Result:
     path = Path(lake.url(layout.WAREHOUSE))
     with _lock(lake, "load") as alone, _lock(lake, "warehouse") as readers:
         wait_for("another load of the warehouse", alone.acquire_write)
-        # One of ours is reading it, or another program has it open.
-        with suppress(Timeout, _CannotOpenError):
+        with suppress(Timeout, _InUseError):
             readers.acquire_write(_READERS_GRACE_SECONDS)
             for spilled in path.parent.glob("*.duckdb.*.tmp"):
                 shutil.rmtree(spilled)
@@ -78,8 +84,11 @@ def connect(path: Path | str, read_only: bool = False, **options: str) -> Iterat
     try:
         connection = duckdb.connect(path, read_only=read_only, config=settings)
     except duckdb.Error as error:
-        fix = "Close any program that has it open. If it is damaged, delete it: it is rebuilt from the lake."
-        raise _CannotOpenError(f"Cannot open {path}: {str(error).rstrip('.')}. {fix}") from error
+        cause = f"Cannot open {path}: {str(error).rstrip('.')}."
+        # DuckDB has one type of error for a lock and for damage.
+        if isinstance(error, duckdb.ConnectionException) or "Could not set lock" in str(error):
+            raise _InUseError(f"{cause} Close any program that has it open.") from error
+        raise WarehouseError(f"{cause} If it is damaged, delete it: it is rebuilt from the lake.") from error
     with connection:
         try:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")

@@ -38,7 +38,8 @@ class MovementCount:
         self._connection, self._dataset, self._table = connection, dataset, versions_table(dataset)
         self._before = quoted(f"_before_{dataset.name}")
         self._of_due = f"source_file IN ({', '.join(standard_literal(stored_as(entry)[1]) for entry in due)})"
-        if dataset.key and not dataset.has_snapshot_drops and self._count(self._table):
+        self._was_empty = not self._count(self._table)
+        if dataset.key and not dataset.has_snapshot_drops and not self._was_empty:
             self._rows = self._of_touched_keys(lake, config, due)
         elif dataset.key or dataset.has_snapshot_drops:
             self._rows = quoted(dataset.name)
@@ -70,7 +71,8 @@ class MovementCount:
     def _first_rows(self) -> str:
         """As many rows as `_present`. Where no key is there twice or has changed, that needs no ranking of versions."""
         dataset = self._dataset
-        if dataset.keeps_history and not self._count(f"{self._table} WHERE source_observed_at IS NOT NULL"):
+        is_first_load = self._was_empty and dataset.keeps_history
+        if is_first_load and not self._count(f"{self._table} WHERE source_observed_at IS NOT NULL"):
             keys = f"(SELECT DISTINCT hash({quoted(*dataset.key)}) FROM {self._table})"
             if self._count(keys) == self._count(self._table):
                 return self._table
