@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from careplus.declarations.config import parse_config
 from careplus.declarations.datasets import MB, Dataset
+from careplus.exceptions import CarePlusError
 from careplus.lake.folder import FolderLake
 from careplus.operations.processes import process_pool
 from careplus.pipeline.cleaned import Claim, Cleaned
@@ -66,6 +67,8 @@ class _Started(NamedTuple):
 
     def result(self) -> Cleaned:
         outcome = self.outcome()
+        if isinstance(outcome, BrokenExecutor):
+            raise CarePlusError("A cleaning process was killed, perhaps for lack of memory.")
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome

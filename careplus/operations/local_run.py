@@ -1,6 +1,7 @@
 """The local stand-in for S3 events, the sweep and the loader: the same steps, called in turn."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -100,10 +101,7 @@ class LocalRun:
             taken.update(map(_task, due))
             results |= {entry.source_file: entry for entry in self._process(dataset, due)}
         self.done.processed += [entry for entry in results.values() if entry.stage in ("PROCESSED", *WITHDRAWN)]
-        for entry in results.values():
-            if entry.stage == "READY" and entry.error:
-                again = "The next run will try again."
-                self.done.other_errors.append(f"{dataset.name}: {entry.source_file}: {entry.error} {again}")
+        self.done.other_errors += _passing_errors(dataset, results.values())
 
     def _load(self) -> None:
         note_broken_models(self.site.lake, self.config)
@@ -152,6 +150,17 @@ class LocalRun:
                     self.done.other_errors.append(export.error)
                 else:
                     self.done.exported.append(export.url)
+
+
+def _passing_errors(dataset: Dataset, results: Iterable[Entry]) -> Iterator[str]:
+    """A line for each cause for which files must be tried again."""
+    names_by_cause = defaultdict(list)
+    for entry in results:
+        if entry.stage == "READY" and entry.error:
+            names_by_cause[entry.error].append(entry.source_file)
+    for cause, (first, *others) in names_by_cause.items():
+        files = f"{first} and {len(others):,} more file(s)" if others else first
+        yield f"{dataset.name}: {files}: {cause.rstrip('.')}. The next run will try again."
 
 
 def _task(entry: Entry) -> tuple[object, ...]:

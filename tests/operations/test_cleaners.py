@@ -2,13 +2,16 @@
 
 import multiprocessing
 import os
+import re
 
 import pytest
 
 from careplus.operations import cleaners
+from careplus.operations.sites import local_site
 from careplus.pipeline.entry import COUNTS
 from careplus.pipeline.processing import Processor
 from careplus.pipeline.sweep import sweep
+from careplus.settings import Settings
 from tests.support.sites import SALES, LocalSite
 
 DECLARED = SALES.replace("max_bytes = 20", 'personal = "hash"')
@@ -81,3 +84,12 @@ def test_a_tables_extracts_come_out_the_same_and_a_damaged_one_costs_no_other(mo
     assert outcome(shared) == outcome(alone)
     rejects = "SELECT source_file, position, rule FROM rejects ORDER BY 1, 2, 3"
     assert shared.rows(rejects) == alone.rows(rejects) != []
+
+
+def test_the_files_of_a_process_that_dies_are_one_line_of_the_runs_errors(month, monkeypatch):
+    site = month("home")
+    (site.lake.root.parent / "careplus.toml").write_text(SALES)
+    monkeypatch.setattr(Processor, "each_judged", lambda *given: os._exit(1))
+    done = local_site(Settings(site.lake.root.parent, {"CAREPLUS_LAKE": site.lake.url()})).work()
+    [line] = done.other_errors
+    assert re.fullmatch(r"sales: 2025-07-01.csv and \d more file\(s\): A cleaning process was killed, .* again\.", line)

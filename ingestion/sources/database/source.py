@@ -39,7 +39,7 @@ def survey(request: Request) -> Survey:
     if request.source.snapshot:
         if not found.found.get(undated) and not found.loss and found.is_whole:
             logger.warning(f"The table {table.name} is empty.")
-    elif rows := found.found.get(undated):
+    elif found.is_whole and (rows := found.found.get(undated)):
         logger.warning(f"{rows:,} rows have no readable day. They belong to {undated}.")
     return found
 
