@@ -37,8 +37,8 @@ class Tolerance:
         comma, point = tally.mark_lines
         if comma and point:
             raise FileError(
-                f"line {comma} has a number with a decimal comma, so the one on line {point} is ambiguous: its point "
-                f'may group thousands. Set datasets.{self.dataset.name}.decimal_mark = "." or ",".'
+                f"line {comma} has a number with a decimal comma, or with points between its thousands, so the one on "
+                f'line {point} is ambiguous. Set datasets.{self.dataset.name}.decimal_mark = "." or ",".'
             )
         self.check_share(tally)
 

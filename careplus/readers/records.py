@@ -72,7 +72,7 @@ class Spans:
 
 
 class MarkLines(NamedTuple):
-    """The first line that has a number such as 12,5, and the first on which one such as 1.234 was read as written."""
+    """The first line that has a number such as 12,5 or 1.234.567, and the first that has one such as 1.234."""
 
     decimal_comma: int | None = None
     doubtful_point: int | None = None

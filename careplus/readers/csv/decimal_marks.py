@@ -11,7 +11,8 @@ from careplus.readers.arrays import SPACE, Mask, Numbers, matches, offsets_and_b
 from careplus.readers.records import MarkLines
 
 # Its comma can only be a decimal mark.
-_DECIMAL_COMMA = r"[+-]?(?:\d+,(?:\d{1,2}|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)"
+_DECIMAL_COMMA = r"[+-]?(?:\d+,(?:\d{1,2}|\d{4,})|(?:0|\d{4,}),\d{3}|\d{1,3}(?:\.\d{3})+,\d+)"
+_GROUPING_POINTS = r"[+-]?[1-9]\d{0,2}(?:\.\d{3}){2,}"
 _DOUBTFUL_POINT = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 
 
@@ -28,6 +29,7 @@ def mark_lines(dataset: Dataset, fields: Mapping[str, pa.Array], lines: Numbers)
         if b"." in content:
             has_three_decimals = octets.take(offsets[1:] - len(".234"), mode="clip") == ord(".")
             is_padded = octets.take(offsets[1:] - 1, mode="clip") <= SPACE
+            commas += _first_line(text, has_three_decimals | is_padded, _GROUPING_POINTS, lines)
             points += _first_line(text, has_three_decimals | is_padded, _DOUBTFUL_POINT, lines)
     return MarkLines(min(commas, default=None), min(points, default=None))
 

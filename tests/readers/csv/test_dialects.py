@@ -214,7 +214,13 @@ def test_headings_that_differ_in_a_sign_are_different():
     assert clean("d", "id,-1\n1,a\n", toml).column("up") == [None]
 
 
-@pytest.mark.parametrize("content", ['id,sum\n1,"2,50"\n2,1.234\n', "id\tsum\n1\t2,50\n2\t1.234\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,sum\n1,"2,50"\n2,1.234\n',
+        *(f"id|sum\n1|{sign}\n2|1.234\n" for sign in ("2,50", "0,125", "1234,567", "1.234.567")),
+    ],
+)
 def test_a_point_among_decimal_commas_is_not_taken_for_a_decimal_mark(content):
     with pytest.raises(FileError, match=r"line 2 has .* decimal comma.* line 3 is ambiguous.*decimal_mark"):
         clean("d", content, 'columns = { id = "integer", sum = { type = "decimal", scale = 3 } }')
