@@ -71,7 +71,9 @@ def read_in_bulk(column: Column, text: pa.Array, decimal_mark: str | None, point
     is_left = pc.and_not(text.is_valid(), values.is_valid())
     left = text.filter(is_left)
     # The point comes first, since a lone point before three digits is a decimal point unless that is ambiguous.
-    respelt = pc.coalesce(*(_respelt(column, left, mark) for mark in marks))
+    respelt = _respelt(column, left, marks[0])
+    if not decimal_mark and respelt.null_count:
+        respelt = pc.coalesce(respelt, _respelt(column, without(left, respelt.is_valid()), ","))
     return pc.replace_with_mask(values, is_left, _plain_values(column, respelt, "."))
 
 

@@ -143,20 +143,21 @@ def _record_ends_by_grammar(dialect: Dialect, data: bytes, lines: Spans, quotes:
     count = len(lines)
     quote_counts = np.diff(quotes.searchsorted(lines.ends), prepend=0)
     has_quote, is_odd = quote_counts > 0, quote_counts % 2 == 1
-    text = lines[has_quote].text(data)
 
-    def fits(pattern: str) -> Mask:
+    def fits(pattern: str, among: Mask) -> Mask:
         found = np.zeros(count, bool)
-        found[has_quote] = matches(text, pattern)
+        found[among] = matches(lines[among].text(data), pattern)
         return found
 
     separator, padding, field = dialect.separator, dialect.padding, dialect.field
-    opens = fits(rf"^{dialect.up_to_open_value}")
-    stays_open = ~has_quote | fits(dialect.line_within_value)
-    closes = fits(rf'^{INSIDE}"{padding}(?:{separator}{field})*$')
+    opens = fits(rf"^{dialect.up_to_open_value}", has_quote)
     # A value with undoubled quotes is kept together too, or its later lines could pass for rows.
-    opens_badly = is_odd & ~fits(dialect.any_row)
-    closes_badly = is_odd & ~opens & fits(rf'"{padding}(?:{separator}|$)')
+    opens_badly = is_odd & ~fits(dialect.any_row, is_odd)
+    if not (opens | opens_badly).any():
+        return np.ones(count, bool)
+    closes_badly = fits(rf'"{padding}(?:{separator}|$)', is_odd & ~opens)
+    stays_open = ~has_quote | fits(dialect.line_within_value, has_quote)
+    closes = fits(rf'^{INSIDE}"{padding}(?:{separator}{field})*$', ~stays_open)
     next_not_open, next_odd = _next_where(~stays_open), _next_where(is_odd)
 
     ends_record = np.ones(count, bool)

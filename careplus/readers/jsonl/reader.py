@@ -7,13 +7,14 @@ would a CSV field.
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from careplus.declarations.datasets import Dataset
 from careplus.declarations.headings import looks_like_a_name
-from careplus.readers.arrays import Mask, Numbers
+from careplus.readers.arrays import Mask, Numbers, matches
 from careplus.readers.jsonl.by_leaf import ByLeaf, read_by_leaf
 from careplus.readers.jsonl.chunking import Unpacked
 from careplus.readers.jsonl.envelopes import Fault
@@ -115,9 +116,12 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
 def _may_have_unread_fields(dataset: Dataset, malformed: pa.Array) -> Mask:
     """Broken text is safe to show only if it starts as an object, and each key in it is a column."""
 
+    @cache
+    def is_column(key: bytes) -> bool:
+        return bool(dataset.column_for(key.decode(errors="replace")))
+
     def is_safe(text: bytes) -> bool:
-        keys = (key.decode(errors="replace") for key in _KEY.findall(text))
-        return bool(_OBJECT_START.match(text)) and all(map(dataset.column_for, keys))
+        return bool(_OBJECT_START.match(text)) and all(map(is_column, _KEY.findall(text)))
 
     return np.array([not is_safe(text) for text in malformed.to_pylist()], bool)
 
@@ -135,8 +139,14 @@ def _reasons(dataset: Dataset) -> tuple[str, ...]:
 
 def _has_many_shapes(scanned: Scan) -> bool:
     limit = _FEW_SHAPES + len(scanned.shapes) // _RECORDS_FOR_A_SHAPE
+
+    def are_many(shapes: pa.Array) -> bool:
+        distinct = shapes.unique()
+        # A line that is cut off, or is no JSON, is a shape of its own, but is quickly turned down.
+        return len(distinct) > limit and int(np.count_nonzero(matches(distinct, r"\}\s*$"))) > limit
+
     # Where most records have a shape of their own, the first few show it.
-    return any(len(shapes.unique()) > limit for shapes in (scanned.shapes[: 2 * limit], scanned.shapes))
+    return are_many(scanned.shapes[: 2 * limit]) or are_many(scanned.shapes)
 
 
 def _shape_numbers(shapes: _Shapes, scanned: Scan, is_read: Mask) -> Numbers:
@@ -166,6 +176,7 @@ def _sound_parts(records: _Shaped, scanned: Spans, leaves: Parts) -> Parts:
 def _with_salvaged(shapes: _Shapes, data: bytes, records: _Shaped) -> _Shaped:
     """Each malformed piece gives way to the whole records that it holds, and the text between them."""
     is_kept = records.shapes != _MALFORMED
+    is_kept[~is_kept] = ~matches(records.spans[~is_kept].text(data), r"\}")
     if is_kept.all():
         return records
     broken, parts = records.spans[~is_kept], []

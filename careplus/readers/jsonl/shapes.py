@@ -43,6 +43,9 @@ class Shape:
 
 def shape_of(paths: Paths, text: bytes) -> Shape | None:
     """None unless the text is one JSON object, within the depth limit, that gives no column twice."""
+    trimmed = text.strip()
+    if not (trimmed.startswith(b"{") and trimmed.endswith(b"}")):
+        return None
     return (_cached_shape if len(text) <= _CACHED_BYTES else _shape)(paths, text)
 
 

@@ -96,7 +96,9 @@ class _Search:
 
     def run(self, loose: Numbers, tears: Tears) -> None:
         grammar, page, entries = self.grammar, self.page, self.entries
-        searches = [self._after_own_mark(loose)]
+        loose, _ = self._with_hint(loose, page.lines.starts[loose])
+        # To find a line's own time is slow, and a line that is merely cut short has no head to find after it.
+        searches = [self._after_own_mark(loose[matches(page.text(loose), self._head_to_end)])]
         if grammar.is_one_line:
             time = self.signature.time
             after = entries.ends[grammar.fields.index(time)] if time else page.lines.starts[entries.firsts] + 1
@@ -125,7 +127,7 @@ class _Search:
         return lines, after
 
     def _finds(self, lines: Numbers, starts: Numbers) -> Iterator[_Find]:
-        pattern = rf"(?P<head>{self.signature.pattern})\s*$"
+        pattern = self._head_to_end
         for _ in range(_MAX_FINDS_IN_A_LINE):
             lines, starts = self._with_hint(lines, starts)
             text = slices(self.page.data, starts, self.page.lines.ends[lines])
@@ -149,6 +151,10 @@ class _Search:
         else:
             may_hold = self._time_hints.count_before(ends) > self._time_hints.count_before(starts)
         return lines[may_hold], starts[may_hold]
+
+    @property
+    def _head_to_end(self) -> str:
+        return rf"(?P<head>{self.signature.pattern})\s*$"
 
     @cached_property
     def _time_hints(self) -> Bits | None:
