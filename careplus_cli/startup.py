@@ -1,6 +1,7 @@
 """How the `careplus` process starts. None of this touches a program that imports our packages."""
 
 import atexit
+import ctypes
 import gc
 import io
 import os
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _WITHOUT_PANDAS = str(Path(__file__).with_name("without_pandas"))
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process() -> None:
@@ -26,6 +29,7 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator cannot reuse what NumPy frees, which adds some 60 MB to the peak.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    _keep_freed_memory()
     # pyarrow and DuckDB import pandas wherever it is installed, only to check the types of their arguments. That
     # costs 0.2 s and 40 MB, and neither has a setting against it.
     sys.path.insert(0, _WITHOUT_PANDAS)
@@ -35,6 +39,13 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each chunk's memory back to the system and fetch it again, which adds 5% to cleaning."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 @contextmanager

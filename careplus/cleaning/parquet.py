@@ -8,7 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-_GROUP_BYTES = 16 * 2**20
+# Nothing else is left to do while the last group is written, so groups are large only once the file is.
+_MIN_GROUP_BYTES, _MAX_GROUP_BYTES = 3 * 2**20, 16 * 2**20
+_GROUP_SHARE = 1 / 10
 _BUFFER_BYTES = 2**16
 _MIN_SAMPLE, _MAX_SAMPLE = 256, 1024
 
@@ -21,7 +23,7 @@ class ParquetFile:
         self._writer: pq.ParquetWriter | None = None
         self._opened = ExitStack()
         self._batches: list[pa.RecordBatch] = []
-        self._bytes = 0
+        self._bytes = self._bytes_before = 0
         self._thread = ThreadPoolExecutor(1)
         self._writing: Future[None] = Future()
         self._writing.set_result(None)
@@ -35,7 +37,7 @@ class ParquetFile:
         self._batches.append(pa.record_batch(arrays, schema=self.schema))
         self.rows += rows
         self._bytes += self._batches[-1].get_total_buffer_size()
-        if self._bytes >= _GROUP_BYTES:
+        if self._bytes >= min(max(_MIN_GROUP_BYTES, self._bytes_before * _GROUP_SHARE), _MAX_GROUP_BYTES):
             self._writing.result()
             self._writing = self._thread.submit(self._write, self._take_group())
 
@@ -50,6 +52,7 @@ class ParquetFile:
 
     def _take_group(self) -> pa.Table:
         table = pa.Table.from_batches(self._batches, self.schema)
+        self._bytes_before += self._bytes
         self._batches, self._bytes = [], 0
         return table
 
