@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 # Nothing else is left to do while the last group is written, so groups are large only once the file is.
-_MIN_GROUP_BYTES, _MAX_GROUP_BYTES = 3 * 2**20, 16 * 2**20
-_GROUP_SHARE = 1 / 10
+_GROUP_SHARE, _MAX_GROUP_BYTES = 1 / 10, 16 * 2**20
+_MIN_BYTES_A_COLUMN = 2**18
 _BUFFER_BYTES = 2**16
 _MIN_SAMPLE, _MAX_SAMPLE = 256, 1024
 
@@ -37,7 +37,8 @@ class ParquetFile:
         self._batches.append(pa.record_batch(arrays, schema=self.schema))
         self.rows += rows
         self._bytes += self._batches[-1].get_total_buffer_size()
-        if self._bytes >= min(max(_MIN_GROUP_BYTES, self._bytes_before * _GROUP_SHARE), _MAX_GROUP_BYTES):
+        enough = max(len(self.schema) * _MIN_BYTES_A_COLUMN, self._bytes_before * _GROUP_SHARE)
+        if self._bytes >= min(enough, _MAX_GROUP_BYTES):
             self._writing.result()
             self._writing = self._thread.submit(self._write, self._take_group())
 
