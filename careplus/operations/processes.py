@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from careplus.exceptions import CarePlusError
 
@@ -24,7 +26,8 @@ def in_another_process[Result](name: str, task: Callable[[], Result]) -> Iterato
     """The task runs while the block does. If the block is left early, the task is interrupted, and can tidy up."""
     with process_pool(1) as pool:
         try:
-            yield pool.submit(_interruptibly, task)
+            # The pool would pickle it on another thread, while the block may be changing what it refers to.
+            yield pool.submit(_interruptibly, pickle.dumps(task))
         except BrokenExecutor as error:
             cause = f"The process for {name} was killed, perhaps for lack of memory."
             raise CarePlusError(f"{cause} Nothing is lost; run it again to go on.") from error
@@ -34,10 +37,10 @@ def in_another_process[Result](name: str, task: Callable[[], Result]) -> Iterato
             raise
 
 
-def _interruptibly[Result](task: Callable[[], Result]) -> Result:
+def _interruptibly(pickled_task: bytes) -> Any:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return task()
+        return pickle.loads(pickled_task)()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
