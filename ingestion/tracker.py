@@ -6,8 +6,8 @@ tracker that is lost, stale or cut off by a crash costs some reading and never a
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
@@ -64,11 +64,14 @@ class Tracker:
         return tracker
 
     def save(self) -> None:
+        """Whenever the run is killed, the file is the old one or the whole new one."""
         state = {"through": self.through, "after": self.after, "lake": self.lake.url(), "cursor": self.cursor}
-        with replacing(self.path) as file:
+        draft = self.path.with_name(f"{self.path.name}.draft")
+        with draft.open("wb") as file:
             file.write(json.dumps(state | {"raw": self.raw, "seen": self.seen}, default=str).encode())
             file.flush()
             os.fsync(file.fileno())
+        draft.replace(self.path)
 
     def span(self, window: Window, today: date) -> Span:
         assert self.dataset.source
@@ -106,15 +109,6 @@ class Tracker:
 
     def _etag(self, name: str) -> str | None:
         return self.stored[name].etag if name in self.stored else None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write. Whenever the run is killed, `path` is the old file or the whole new one."""
-    draft = path.with_name(f"{path.name}.draft")
-    with draft.open("wb") as file:
-        yield file
-    draft.replace(path)
 
 
 def _notes(saved: dict[str, Any]) -> dict[str, tuple[str, Content]]:

@@ -59,7 +59,7 @@ def read(request: Request, scratch: Path) -> Batches:
                 if "error" in message:
                     raise ReadError(message["error"])
                 path = Path(message["batch"])
-                with pa.OSFile(str(path)) as file:
+                with pa.memory_map(str(path)) as file:
                     batch = pa.ipc.open_stream(file).read_next_batch()
                 path.unlink()
                 yield batch.columns

@@ -93,7 +93,7 @@ def _quoted(column: pa.Array) -> pa.Array:
     offsets, octets = offsets_and_bytes(column)
     text = octets.tobytes()
     is_empty = offsets[1:] == offsets[:-1]
-    if (is_empty & as_mask(column.is_valid())).any():
+    if is_empty.any() and (is_empty & as_mask(column.is_valid())).any():
         column = pc.if_else(pc.equal(column, b""), b'""', column)
     if not any(mark in text for mark in (b",", b'"', b"\n", b"\r", b"\\")):
         return column

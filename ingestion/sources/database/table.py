@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError
 
+from careplus.cleaning.text import longer_than
 from careplus.declarations.binding import suggest
 from careplus.declarations.columns import NUMBER_TYPES, TIME_TYPES
 from careplus.declarations.datasets import Dataset
@@ -20,6 +21,7 @@ from careplus.exceptions import SettingError, SourceError
 from careplus.pipeline.erasure.erased import Erased
 from careplus.pipeline.erasure.matching import Matcher
 from careplus.pipeline.erasure.values import Batch
+from careplus.readers.arrays import as_mask
 from careplus.settings import Settings
 from careplus.zones import UTC
 from ingestion.sources.database.deadline import NoAnswerError
@@ -91,7 +93,7 @@ class Table:
             for batch in map(self._without_erased, batches):
                 self.rows_read += len(batch[0])
                 for index, column in enumerate(batch):
-                    self.filled[index] += pc.binary_length(column).cast(pa.bool_()).true_count
+                    self.filled[index] += _count_filled(column)
                 yield batch
 
     def check_day_column(self) -> None:
@@ -173,6 +175,11 @@ class Table:
                     f"The column {heading} of {self.name} holds numbers, which have a decimal point. Remove "
                     f"datasets.{dataset.name}.decimal_mark, and turn any text such as 1,5 into numbers in a view."
                 )
+
+
+def _count_filled(text: pa.Array) -> int:
+    is_filled = longer_than(text, 0)
+    return int(np.count_nonzero(is_filled & as_mask(text.is_valid()) if text.null_count else is_filled))
 
 
 def _means(dataset: Dataset, heading: str, name: str) -> bool:

@@ -160,3 +160,11 @@ def test_through_today_takes_the_day_that_has_not_ended(desk):
     assert desk.run(timedelta(hours=1), through=date(2025, 7, 11)) == ["changes"]
     assert desk.night() == []
     assert desk.history("later") == [("Open", at(11, 1, 30), None)]
+
+
+def test_digests_that_a_crash_has_left_as_zeros_are_made_anew(desk):
+    desk.night()
+    path = desk.site.home / ".careplus/support_tickets.keys"
+    digests = 4 * 37
+    path.write_bytes(path.read_bytes()[:-digests] + bytes(digests))
+    assert desk.night() == []

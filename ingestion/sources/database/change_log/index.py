@@ -21,7 +21,7 @@ from careplus.lake import layout
 from careplus.readers.arrays import Mask, Numbers, find
 from ingestion.console import progress
 from ingestion.sources.database.change_log.rows import RowDescriber, Rows
-from ingestion.tracker import Tracker, replacing
+from ingestion.tracker import Tracker
 
 # Arrays of one length, by name: a line for each key, or for each row before the rows of a key are put together.
 Facts = dict[str, Numbers]
@@ -90,10 +90,11 @@ class KeyIndex:
                     self.facts, self.files, self.is_saved = facts, files, True
 
     def save(self, path: Path) -> None:
-        """With no wait for the disk: a copy that a power cut has damaged fails its checksum, and is made anew."""
+        """With no wait for the disk: a copy that a crash has damaged fails its checksum, and is made anew."""
         if not self.is_saved:
             about = json.dumps([self.basis, self.files, len(self)]).encode() + b"\n"
-            with replacing(path) as file:
+            path.unlink(missing_ok=True)  # Linux would flush a file that takes another's place.
+            with path.open("wb") as file:
                 file.writelines([about, _checksum(about, self.facts), *(self[name].data for name in _TYPES)])
             self.is_saved = True
 
