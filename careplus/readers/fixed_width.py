@@ -28,7 +28,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     data, lines = chunk.data, line_spans(chunk.data, chunk.first_line)
     text = lines.text(data)
     is_record = (lines.lines > dataset.header_lines) & ~matches(text, _BLANK)
-    places = {name: _places(column) for name, column in dataset.columns.items()}
+    places = {name: character_places(column) for name, column in dataset.columns.items()}
     length = dataset.record_length or max(place.stop for place in places.values())
 
     ruler = _Ruler(data, lines)
@@ -70,7 +70,7 @@ def parse(dataset: Dataset, chunk: Chunk) -> Records:
     )
 
 
-def _places(column: Column) -> range:
+def character_places(column: Column) -> range:
     assert column.start and column.width
     return range(column.start - 1, column.start - 1 + column.width)
 

@@ -138,6 +138,20 @@ def test_broken_json_goes_only_if_her_key_is_its_own(site):
     assert site.lake.read("orders/raw/a.jsonl")[0] == kept.encode()
 
 
+def test_a_malformed_fixed_width_line_goes_only_if_it_has_her_whole_key(site):
+    site.declare("""
+    [datasets.orders]
+    format = "fixed_width"
+    key = ["id"]
+    columns.id = { type = "integer", start = 1, width = 4 }
+    columns.buyer = { start = 5, width = 15 }
+    """)
+    kept = f"0008{'bob':15}0007\n7\n"
+    site.lake.write("orders/raw/a.txt", f"0007{ANN}\n0007{'secret':15}too long\n{kept}".encode())
+    erase(site, "orders", "buyer", ANN)
+    assert site.lake.read("orders/raw/a.txt")[0] == kept.encode()
+
+
 def test_a_ticket_that_she_opens_afterwards_loads(her_desk):
     erase(her_desk.site, "support_tickets", "notes", ANN)
     later = Stages(her_desk.site.lake).clock() + timedelta(days=1)

@@ -16,8 +16,8 @@ from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError, SettingError
 from careplus.lake import Lake
 from careplus.operations.erasing.copies import Copy, Identity, copies
-from careplus.pipeline.erasure.erased import Erased, Rule
-from careplus.pipeline.erasure.matching import SHORTEST_CLUE, Matcher
+from careplus.pipeline.erasure.erased import SHORTEST_CLUE, Erased, Rule
+from careplus.pipeline.erasure.matching import Matcher
 from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.pipeline.units import raw_name
 from careplus.readers import Chunk

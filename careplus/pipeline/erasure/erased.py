@@ -11,6 +11,8 @@ from careplus.exceptions import LakeError
 from careplus.lake import ABSENT, Lake, layout
 
 AUDIT_KEY = f"{layout.ERASURES}audit.jsonl"
+# A shorter value, such as a small number, would be found in any malformed record.
+SHORTEST_CLUE = 4
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,32 @@ from contextlib import suppress
 import pyarrow as pa
 
 from careplus.declarations.datasets import Dataset
+from careplus.pipeline.erasure.erased import SHORTEST_CLUE
 from careplus.readers import Chunk
 from careplus.readers.csv.layout import Layout
+from careplus.readers.fixed_width import character_places
 
-# Any piece of a text that was torn at a comma may be a number as short as this.
-_SHORT_KEY = 3
 # As in "id": 7, or TicketID=T7. A value with nothing after it may have been cut off.
-_LABELLED = re.compile(r'(\w[\w.-]*)"?\s*[:=]\s*(?:"([^"]*)"|([^\s",;|{}\[\]]+)(?=[\s,;|}]))')
+# A label is tried only from a word's start, and a bare value is short, or a long run would take quadratic time.
+_LABELLED = re.compile(r'(?<![\w.-])[.-]*+(\w[\w.-]*+)"?\s*[:=]\s*(?:"([^"]*)"|([^\s",;|{}\[\]]{1,256}+)(?=[\s,;|}]))')
 
 
 def key_fields(dataset: Dataset, chunk: Chunk, texts: list[bytes]) -> dict[str, pa.Array]:
     """For each column of the key, its text in each record, or NULL where that cannot be told."""
-    records = []
-    for text in texts:
-        decoded = text.decode(errors="replace")
-        is_row = isinstance(chunk.header, Layout)
-        records.append(_by_place(dataset, chunk.header, decoded) if is_row else _by_label(dataset, decoded))
+    records = [_fields(dataset, chunk, text.decode(errors="replace")) for text in texts]
     return {name: pa.array([fields.get(name) for fields in records], pa.string()) for name in dataset.key}
+
+
+def _fields(dataset: Dataset, chunk: Chunk, text: str) -> dict[str | None, str]:
+    if isinstance(chunk.header, Layout):
+        return _by_place(dataset, chunk.header, text)
+    return _by_position(dataset, text) if dataset.format == "fixed_width" else _by_label(dataset, text)
+
+
+def _by_position(dataset: Dataset, text: str) -> dict[str | None, str]:
+    """What is left of a key that is cut off may be another person's."""
+    spans = {name: character_places(dataset.columns[name]) for name in dataset.key}
+    return {name: text[span.start : span.stop] for name, span in spans.items() if len(text) >= span.stop}
 
 
 def _by_place(dataset: Dataset, layout: Layout, text: str) -> dict[str | None, str]:
@@ -35,7 +44,8 @@ def _by_place(dataset: Dataset, layout: Layout, text: str) -> dict[str | None, s
     if len(values) > len(columns) and columns[-1] in dataset.key and columns[0] not in dataset.key:
         values = values[-len(columns) :]  # The fields too many come before the key.
     fields = dict(zip(columns, values, strict=False))
-    is_short = sum(len(fields.get(name, "")) for name in dataset.key) <= _SHORT_KEY
+    # A row that lacks fields may be a piece of torn text, which may well start with a small number.
+    is_short = sum(len(fields.get(name, "")) for name in dataset.key) < SHORTEST_CLUE
     return {} if is_short and len(values) < len(columns) else fields
 
 

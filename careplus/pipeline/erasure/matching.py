@@ -10,14 +10,12 @@ import numpy as np
 
 from careplus.declarations.columns import Column
 from careplus.declarations.datasets import Dataset
-from careplus.pipeline.erasure.erased import Erased, Rule
+from careplus.pipeline.erasure.erased import SHORTEST_CLUE, Erased, Rule
 from careplus.pipeline.erasure.malformed import key_fields
 from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.readers import Chunk, Records
 from careplus.readers.arrays import Mask, Numbers, find
 
-# A shorter value, such as a small number, would be found in any malformed record.
-SHORTEST_CLUE = 4
 # A mark within an address, a name or a date joins two words into one, so jo.ann@example.com is not ann@example.com.
 _WORD_START = re.compile(r"(?<!\w)(?<!\w[-.+@'])\S")
 _MORE_OF_A_WORD = re.compile(r"[-.+@]?\w")
