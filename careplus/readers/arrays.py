@@ -89,9 +89,10 @@ def _is_sound(value: bytes) -> bool:
     return b"\0" not in value and (value.isascii() or value.decode(errors="replace").encode() == value)
 
 
-def holds(text: pa.Array, part: bytes) -> bool:
-    """False only if no value has the part. This is many times quicker than to search each."""
-    return part in offsets_and_bytes(text)[1].tobytes()
+def holds(text: pa.Array, *parts: bytes) -> bool:
+    """False only if no value has any of the parts. This is many times quicker than to search each."""
+    content = offsets_and_bytes(text)[1].tobytes()
+    return any(part in content for part in parts)
 
 
 def byte_windows(data: bytes, width: int) -> Numbers:

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from careplus.declarations.datasets import Dataset
 from careplus.readers import ZIP_SIGNATURES, text_chunks
+from careplus.readers.arrays import count_lines
 from careplus.readers.records import Chunk, Origin
 from careplus.readers.stream import BLOCK_BYTES, GZIP_SIGNATURE, Cuts, Cutter, ending_in_line_break
 
@@ -75,7 +76,7 @@ class RangeReader:
                 raise CannotSplitError("it has NUL bytes, which a reader may drop")
             end, line_breaks, text = end + len(text), chunk.first_line - 1, chunk.data
         whole = text if near >= self.size else text[: self.cutter.boundary(text) if text else 0]
-        return Range(start, end + len(whole), line_breaks + whole.count(b"\n"))
+        return Range(start, end + len(whole), line_breaks + count_lines(whole))
 
     def chunks(self, within: Range, first_line: int) -> Iterator[Chunk]:
         for chunk in self.cutter.cut(ending_in_line_break(_blocks(self.open_at, within.start, within.end)), first_line):

@@ -12,6 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import FileError
 from careplus.readers.archives.zips import data_members, is_workbook, open_zip
+from careplus.readers.arrays import count_lines
 from careplus.readers.records import Chunk, UnfitError
 
 # Reads one stored file, of any kind.
@@ -89,7 +90,7 @@ def _chosen_chunks(
             for chunk in part.chunks(block_bytes):
                 yield replace(chunk, first_line=offset + chunk.first_line, warnings=(*notes, *chunk.warnings))
                 notes = ()
-        last_line = offset + chunk.first_line + chunk.data.count(b"\n")
+        last_line = offset + chunk.first_line + count_lines(chunk.data)
         offset = (last_line // _LINES_PER_PART + 1) * _LINES_PER_PART
 
 

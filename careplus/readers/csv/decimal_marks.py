@@ -29,8 +29,9 @@ def mark_lines(dataset: Dataset, fields: Mapping[str, pa.Array], lines: Numbers)
         if b"." in content:
             has_three_decimals = octets.take(offsets[1:] - len(".234"), mode="clip") == ord(".")
             is_padded = octets.take(offsets[1:] - 1, mode="clip") <= SPACE
-            commas += _first_line(text, has_three_decimals | is_padded, _GROUPING_POINTS, lines)
-            points += _first_line(text, has_three_decimals | is_padded, _DOUBTFUL_POINT, lines)
+            may_end_in_group = has_three_decimals | is_padded
+            commas += _first_line(text, may_end_in_group, _GROUPING_POINTS, lines)
+            points += _first_line(text, may_end_in_group, _DOUBTFUL_POINT, lines)
     return MarkLines(min(commas, default=None), min(points, default=None))
 
 

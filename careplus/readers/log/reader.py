@@ -80,7 +80,7 @@ def _read(grammar: Grammar, page: Page) -> _Reading:
     refused: dict[int, str] = {}
     for field, text in reversed(list(zip(grammar.fields, values, strict=True))):
         for characters, veto in field.vetoes:
-            if any(holds(text, character.encode()) for character in characters):
+            if holds(text, *map(str.encode, characters)):
                 refused |= dict.fromkeys(entries.firsts[matches(text, veto)].tolist(), added_text(grammar, field))
     if len(page.torn):
         is_torn = np.searchsorted(page.torn, entries.firsts) < np.searchsorted(page.torn, entries.lasts, "right")

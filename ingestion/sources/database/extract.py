@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import xxhash
 
-from careplus.readers.arrays import LF, as_mask, matches, offsets_and_bytes, spread
+from careplus.readers.arrays import LF, as_mask, holds, matches, offsets_and_bytes, spread
 from careplus.readers.csv.splitting import record_ends, whole_records
 from ingestion.tracker import Content
 
@@ -90,12 +90,12 @@ def _records(piece: bytes) -> list[bytes]:
 
 def _quoted(column: pa.Array) -> pa.Array:
     """With quotes around each value that is empty, holds a mark of CSV, or would pass for our mark of NULL."""
-    offsets, octets = offsets_and_bytes(column)
-    text = octets.tobytes()
+    offsets, _ = offsets_and_bytes(column)
+    may_have_marks = holds(column, b",", b'"', b"\n", b"\r", b"\\")
     is_empty = offsets[1:] == offsets[:-1]
     if is_empty.any() and (is_empty & as_mask(column.is_valid())).any():
         column = pc.if_else(pc.equal(column, b""), b'""', column)
-    if not any(mark in text for mark in (b",", b'"', b"\n", b"\r", b"\\")):
+    if not may_have_marks:
         return column
     is_marked = ~is_empty
     is_marked[is_marked] = matches(column.filter(is_marked), r'^\\N$|[,"\r\n]')

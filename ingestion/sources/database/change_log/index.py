@@ -80,7 +80,7 @@ class KeyIndex:
 
     def load(self, path: Path, tracker: Tracker) -> None:
         """Takes the saved copy, unless it is damaged, has another basis, or covers a file that raw no longer has."""
-        with suppress(OSError, ValueError, EOFError), path.open("rb") as file:
+        with suppress(OSError, ValueError), path.open("rb") as file:
             about, checksum = file.readline(), file.readline()
             basis, files, count = json.loads(about)
             present = {name: stored.etag for name, stored in tracker.stored.items()}
