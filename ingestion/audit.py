@@ -21,9 +21,10 @@ def read_source(settings: Settings, window: Window, dataset: Dataset, doubted: C
     now, tracker = precise_utc_now(), Tracker.load(settings, dataset)
     tracker.raw = {name: note for name, note in tracker.raw.items() if name not in doubted}
     tracker.seen = {}
-    with console_log(dataset.name), tempfile.TemporaryDirectory(prefix="careplus-") as scratch:
+    with console_log(dataset.name), tempfile.TemporaryDirectory(prefix="careplus-") as folder:
         notes, span = Notes(settings, dataset), tracker.span(window, dataset.raw_day_at(now))
         notes.read()
-        request = Request(settings, tracker, span, Path(scratch), now, notes.last, notes.accepted, is_audit=True)
+        scratch = Path(folder)
+        request = Request(settings, tracker, span, scratch, scratch, now, notes.last, notes.accepted, is_audit=True)
         survey = source_of(dataset).survey(request)
     return SourceState(survey.found, {upload.name for upload in survey.uploads}, survey.changes, survey.unreadable)

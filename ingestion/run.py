@@ -60,7 +60,9 @@ def _attempt(settings: Settings, dataset: Dataset, window: Window, clock: Clock)
             tracker = Tracker.load(settings, dataset)
             span = tracker.span(window, dataset.raw_day_at(now))
             notes.read()
-            _ingest(Request(settings, tracker, span, scratch, now, notes.last, notes.accepted), notes, outcome.uploaded)
+            staging = scratch if window.dry_run else held.enter_context(tracker.lake.staging(scratch))
+            request = Request(settings, tracker, span, scratch, staging, now, notes.last, notes.accepted)
+            _ingest(request, notes, outcome.uploaded)
         except Exception as error:  # Whatever it was, the other sources still get their turn.
             foreseen = isinstance(error, CarePlusError | OSError)
             cause = str(error) if foreseen else f"{type(error).__name__}: {error}. The traceback is in {log}."

@@ -30,12 +30,16 @@ class HeldError(SourceError):
 
 @dataclass(frozen=True)
 class Request:
-    """`scratch` is a folder for files to upload. An audit takes nothing on the word of this host's caches."""
+    """`scratch` is a folder for any files, and `staging` one for those that are written only to be uploaded.
+
+    An audit takes nothing on the word of this host's caches.
+    """
 
     settings: Settings
     tracker: Tracker
     span: Span
     scratch: Path
+    staging: Path
     now: datetime
     # What the source's last survey left, and the ids of the notices that were accepted.
     last_note: SourceNote

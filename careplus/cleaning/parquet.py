@@ -1,5 +1,6 @@
 """Parquet as Athena and Redshift both read it."""
 
+import uuid
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -16,10 +17,10 @@ _MIN_SAMPLE, _MAX_SAMPLE = 256, 1024
 
 
 class ParquetFile:
-    """Gathers batches into row groups, and writes each while the next fills."""
+    """Gathers batches into row groups, and writes each while the next fills. No other file in `folder` has its name."""
 
-    def __init__(self, path: Path, schema: pa.Schema) -> None:
-        self.path, self.schema, self.rows = path, schema, 0
+    def __init__(self, folder: Path, schema: pa.Schema) -> None:
+        self.path, self.schema, self.rows = folder / f"{uuid.uuid4().hex}.parquet", schema, 0
         self._writer: pq.ParquetWriter | None = None
         self._opened = ExitStack()
         self._batches: list[pa.RecordBatch] = []

@@ -136,7 +136,7 @@ class Dataset(FormatSettings):
     def is_from_database(self) -> bool:
         return self.source is not None and self.source.kind == "database"
 
-    @property
+    @cached_property
     def keeps_history(self) -> bool:
         """Whether raw is a change log. That takes a key which every loaded row has."""
         may_lack_key = any(self.columns[name].action("required") == "warn" for name in self.key if name in self.columns)

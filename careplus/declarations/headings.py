@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from careplus.declarations.binding import Problems
@@ -44,6 +45,7 @@ class Headings:
         self._ignored = _by_fold({"": ignored})
         self._declared = _by_fold(spellings)
 
+    @lru_cache(maxsize=4096)  # noqa: B019 (A process has few of these, and keeps them anyway.)
     def match(self, heading: str) -> Match | None:
         """None if the heading is as near to two columns, or nearer to one that is ignored."""
         matches = _matches(self._declared, heading)

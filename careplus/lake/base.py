@@ -4,6 +4,7 @@ import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -98,6 +99,10 @@ class Lake(ABC):
     @abstractmethod
     def check_exists(self) -> None:
         """Raises SettingError where a mistyped place would otherwise pass for an empty lake."""
+
+    def staging(self, scratch: Path) -> AbstractContextManager[Path]:
+        """A folder for files that are written only to be uploaded. It is `scratch`, unless the lake has a nearer."""
+        return nullcontext(scratch)
 
     def earlier_versions(self, prefix: str) -> Iterator[Earlier]:
         """A folder has none. It keeps replaced raw files as objects like any other, under versions/."""

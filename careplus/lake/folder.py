@@ -4,13 +4,14 @@ import errno
 import fcntl
 import os
 import shutil
+import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -74,12 +75,21 @@ class FolderLake(Lake):
             return None
 
     def write(self, key: str, content: bytes, *, expect: str | None = None) -> str:
-        return self._put(key, lambda draft: draft.write_bytes(content), expect).etag
+        with self._new_draft() as draft:
+            draft.write_bytes(content)
+            return self._put(key, draft, expect).etag
 
     def upload(self, key: str, path: Path) -> Stored:
-        """A file below `drafts` is moved in, which spares a copy."""
-        is_draft = path.is_relative_to(self.root / _DRAFTS)
-        return self._put(key, path.replace if is_draft else partial(shutil.copyfile, path), None)
+        """A file in a `staging` folder is moved in, which spares a copy."""
+        if str(path).startswith(f"{self.root}/{_DRAFTS}/"):
+            return self._put(key, path, None)
+        with self._new_draft() as draft:
+            return self._put(key, shutil.copyfile(path, draft), None)
+
+    @contextmanager
+    def staging(self, scratch: Path | None = None) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._drafts()) as folder:
+            yield Path(folder)
 
     def delete(self, key: str) -> None:
         path = self._path(key)
@@ -127,8 +137,7 @@ class FolderLake(Lake):
     def remove_abandoned_drafts(self) -> None:
         clear_abandoned(self.root / _DRAFTS)
 
-    @property
-    def drafts(self) -> Path:
+    def _drafts(self) -> Path:
         """A private folder for files that are about to enter the lake."""
         with _THREAD_LOCK:
             folder = self._scratch.path
@@ -139,28 +148,33 @@ class FolderLake(Lake):
     def _scratch(self) -> Scratch:
         return Scratch(self.root / _DRAFTS)
 
-    def _put(self, key: str, fill: Callable[[Path], object], expect: str | None) -> Stored:
-        path, draft = self._path(key), self.drafts / uuid.uuid4().hex
+    @contextmanager
+    def _new_draft(self) -> Iterator[Path]:
+        draft = self._drafts() / uuid.uuid4().hex
         try:
-            fill(draft)
-            # The file system's own clock is too coarse to tell two quick writes apart.
-            os.utime(draft, ns=(time.time_ns(),) * 2)
-            if not key.startswith(STATUS):
-                with draft.open("rb+") as file:
-                    os.fsync(file.fileno())
-            with self._locked_for(key):
-                is_raw = key.split("/")[1:2] == ["raw"]
-                present = self.stat(key) if is_raw or expect is not None else None
-                if expect is not None and expect != (present.etag if present else ABSENT):
-                    raise ConflictError(f"{path} was changed by someone else.")
-                if present and is_raw:
-                    self._keep_version(present)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft.replace(path)
-                return _stored(key, path.stat())
+            yield draft
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
+
+    def _put(self, key: str, draft: Path, expect: str | None) -> Stored:
+        path = self._path(key)
+        with draft.open("rb+", buffering=0) as file:
+            # The file system's own clock is too coarse to tell two quick writes apart.
+            os.utime(file.fileno(), ns=(time.time_ns(),) * 2)
+            stored = _stored(key, os.fstat(file.fileno()))
+            if not key.startswith(STATUS):
+                os.fsync(file.fileno())
+        with self._locked_for(key):
+            is_raw = key.split("/")[1:2] == ["raw"]
+            present = self.stat(key) if is_raw or expect is not None else None
+            if expect is not None and expect != (present.etag if present else ABSENT):
+                raise ConflictError(f"{path} was changed by someone else.")
+            if present and is_raw:
+                self._keep_version(present)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+        return stored
 
     @contextmanager
     def _locked_for(self, key: str) -> Iterator[None]:

@@ -5,8 +5,6 @@ these go to processes. They only write scratch files: this process claims, publi
 """
 
 import os
-import shutil
-import tempfile
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
@@ -47,18 +45,16 @@ class _Site(NamedTuple):
 
 
 class _File(NamedTuple):
-    """A claimed file, and the folder for its outputs."""
+    """A claimed file."""
 
     entry: Entry
     raw: RawFile | None
-    folder: str
 
 
 class _Started(NamedTuple):
     """`place` is the file's among those of its task."""
 
     claim: Claim
-    folder: str
     task: Future[list[Cleaned | Exception]]
     place: int
 
@@ -80,7 +76,10 @@ def process_all(processor: Processor, dataset: Dataset, due: list[Entry]) -> Ite
     for can_be_shared, entries in groupby(due, lambda entry: _can_be_shared(dataset, entry)):
         names = [entry.source_file for entry in entries]
         if can_be_shared and len(names) >= ENOUGH_FILES and processes > 1:
-            yield from _Cleaners(processor, dataset, processes).process(names)
+            lake = processor.stages.lake
+            assert isinstance(lake, FolderLake)
+            with lake.staging() as folder:
+                yield from _Cleaners(processor, dataset, processes, folder).process(names)
         else:
             yield from (processor.process(dataset, name) for name in names)
 
@@ -91,13 +90,11 @@ def _can_be_shared(dataset: Dataset, entry: Entry) -> bool:
 
 
 class _Cleaners:
-    def __init__(self, processor: Processor, dataset: Dataset, processes: int) -> None:
+    def __init__(self, processor: Processor, dataset: Dataset, processes: int, folder: Path) -> None:
+        """The processes write all their outputs in `folder`."""
         processor.judge(dataset)  # A wrong setting stops the run before any file is claimed.
-        self._processor, self._dataset = processor, dataset
-        lake = processor.stages.lake
-        assert isinstance(lake, FolderLake)
-        self._drafts = lake.drafts
-        self._site = _Site(lake.url(), processor.config.text, processor.hash_key)
+        self._processor, self._dataset, self._folder = processor, dataset, folder
+        self._site = _Site(processor.stages.lake.url(), processor.config.text, processor.hash_key)
         self._pool, self._files_a_batch = process_pool(processes), processes * FILES_A_TASK
         self._is_broken = False
 
@@ -121,26 +118,22 @@ class _Cleaners:
         yield from (self._processor.process(self._dataset, name) for name in left)
 
     def _start(self, claims: list[Claim]) -> list[_Started]:
-        files = [_File(claim.entry, claim.raw, tempfile.mkdtemp(dir=self._drafts)) for claim in claims]
+        files = [_File(claim.entry, claim.raw) for claim in claims]
         try:
-            task = self._pool.submit(_clean, self._site, files)
+            task = self._pool.submit(_clean, self._site, files, self._folder)
         except BrokenExecutor as error:
             task = Future()
             task.set_exception(error)
-        return [_Started(claim, files[place].folder, task, place) for place, claim in enumerate(claims)]
+        return [_Started(claim, task, place) for place, claim in enumerate(claims)]
 
     def _finish(self, batch: list[_Started]) -> list[Entry | None]:
         processor = self._processor
         self._is_broken |= any(isinstance(it.outcome(), BrokenExecutor) for it in batch)
         if not batch or any(map(self._needs_the_one_before, batch)):
-            outcomes = [processor.conclude(it.claim, it.result) for it in batch]
-        else:
-            with ThreadPoolExecutor(_PUBLISHERS) as threads:
-                decisions = list(threads.map(lambda it: processor.decide(it.claim, it.result), batch))
-            outcomes = processor.record(decisions)
-        for started in batch:
-            shutil.rmtree(started.folder)
-        return outcomes
+            return [processor.conclude(it.claim, it.result) for it in batch]
+        with ThreadPoolExecutor(_PUBLISHERS) as threads:
+            decisions = list(threads.map(lambda it: processor.decide(it.claim, it.result), batch))
+        return processor.record(decisions)
 
     def _needs_the_one_before(self, started: _Started) -> bool:
         outcome, entry = started.outcome(), started.claim.entry
@@ -159,13 +152,13 @@ def _in_tasks(claims: list[Claim]) -> list[list[Claim]]:
     return tasks
 
 
-def _clean(site: _Site, files: list[_File]) -> list[Cleaned | Exception]:
+def _clean(site: _Site, files: list[_File], folder: Path) -> list[Cleaned | Exception]:
     processor = _processor(site)
     claims = [Claim(processor.config.dataset(file.entry.dataset), file.entry, file.raw, None) for file in files]
     outcomes: list[Cleaned | Exception] = []
-    for claim, judged, file in zip(claims, processor.each_judged(claims), files, strict=True):
+    for claim, judged in zip(claims, processor.each_judged(claims), strict=True):
         try:
-            outcomes.append(processor.clean(claim, judged, Path(file.folder)))
+            outcomes.append(processor.clean(claim, judged, folder))
         except Exception as error:  # It is this file's alone, and is recorded with it.
             outcomes.append(error)
     return outcomes

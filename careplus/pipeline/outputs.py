@@ -19,7 +19,7 @@ from careplus.declarations.schema import CHANGE, REJECTS, arrow_schema, processe
 from careplus.exceptions import FileError
 from careplus.lake import layout
 from careplus.pipeline.raw import RawFile
-from careplus.readers.arrays import Mask
+from careplus.readers.arrays import Mask, stable_order
 
 MAX_DAYS = 10_000
 _SPILL_IN_MEMORY_BYTES = 2**20
@@ -33,8 +33,8 @@ class Outputs:
         self, folder: Path, dataset: Dataset, raw: RawFile, now: datetime, columns: Columns | None = None
     ) -> None:
         self.dataset, self.raw = dataset, raw
-        self.rows = ParquetFile(folder / "rows.parquet", arrow_schema(columns or processed_columns(dataset)))
-        self.rejects = ParquetFile(folder / "rejects.parquet", arrow_schema(REJECTS))
+        self.rows = ParquetFile(folder, arrow_schema(columns or processed_columns(dataset)))
+        self.rejects = ParquetFile(folder, arrow_schema(REJECTS))
         # How many of the rows only say that a key has left the source.
         self.gone = 0
         # The value of each column that the rows or findings do not bring themselves.
@@ -107,7 +107,7 @@ class OutputsByDay(Outputs):
     def finish(self) -> dict[str, Path]:
         files, schema = super().finish(), arrow_schema(self.dataset.stored_columns)
         for day, parts in self._spilled.items():
-            file = ParquetFile(self.rows.path.with_name(f"{day}.parquet"), self.rows.schema)
+            file = ParquetFile(self.rows.path.parent, self.rows.schema)
             for start, size in parts:
                 self._spill.seek(start)
                 self._write(file, pa.ipc.read_record_batch(self._spill.read(size), schema))
@@ -127,7 +127,7 @@ class OutputsByDay(Outputs):
         days = dates.view(pa.int32()).to_numpy()
         is_in_order = (days[1:] >= days[:-1]).all()
         if not is_in_order:
-            order = np.argsort(days, kind="stable")
+            order = stable_order(days)
             days, rows = days[order], rows.take(order)
         starts = [0, *(np.flatnonzero(np.diff(days)) + 1).tolist()]
         for start, end in zip(starts, [*starts[1:], len(days)], strict=True):

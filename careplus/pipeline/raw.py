@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 
 from careplus.lake import Stored, layout
 
@@ -24,11 +25,11 @@ class RawFile:
     def modified(self) -> datetime:
         return self.arrived_at or max(part.modified for part in self.parts)
 
-    @property
+    @cached_property
     def day(self) -> date:
         return layout.day_in(self.name) or self.modified.date()
 
-    @property
+    @cached_property
     def version(self) -> str:
         """Changes whenever a part is written again."""
         parts = sorted(f"{part.key} {part.etag} {part.modified}" for part in self.parts)

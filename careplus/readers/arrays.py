@@ -12,7 +12,7 @@ Numbers = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 LF, CR, SPACE = 10, 13, 32
-_PIECE_BYTES = 2**18
+_PIECE_BYTES = 2**19
 
 
 def pieces(octets: Numbers) -> list[Numbers]:
@@ -98,6 +98,12 @@ def holds(text: pa.Array, *parts: bytes) -> bool:
 def byte_windows(data: bytes, width: int) -> Numbers:
     """A view of the `width` bytes that start at each byte."""
     return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+
+
+def stable_order(numbers: Numbers) -> Numbers:
+    """For whole numbers that lie near each other, such as days. NumPy sorts 16-bit numbers ten times as fast."""
+    above_least = numbers - numbers.min()
+    return np.argsort(above_least.astype(np.min_scalar_type(above_least.max())), kind="stable")
 
 
 def find(sorted_keys: Numbers, keys: Numbers) -> tuple[Numbers, Mask]:

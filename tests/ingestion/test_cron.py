@@ -76,9 +76,9 @@ def test_a_kill_at_any_write_loses_and_repeats_nothing(site, logs, step):
 def test_a_killed_runs_copy_of_the_table_is_cleared_and_not_reused(site, july_tickets):
     site.write_env()
     subprocess.run([sys.executable, "-c", DYING, "ingest", "1"], cwd=site.home, capture_output=True)
-    spool = site.home / ".careplus/support_tickets.spool"
-    assert (len(list(spool.rglob("*.csv"))), spool.stat().st_mode & 0o777) == (3, 0o700)
+    [spool] = site.home.glob("lake/.tmp/careplus-scratch-*")
     landed = site.raw()
+    assert (len(list(spool.rglob("*.csv"))), spool.stat().st_mode & 0o777) == (3 - len(landed), 0o700)
     assert len(site.ingest()) == 3 - len(landed)
     assert [len(rows) for rows in site.rows().values()] == [2, 2, 2]
     assert not spool.exists()

@@ -31,7 +31,7 @@ class Aggregator:
         self._declared = declared = dataset.aggregates[name]
         self._by = list(declared.by)
         self._read = list(dict.fromkeys((*declared.by, *declared.distinct))) or [next(iter(dataset.stored_columns))]
-        self._file = ParquetFile(folder / f"aggregate-{name}.parquet", arrow_schema(declared.columns(dataset)))
+        self._file = ParquetFile(folder, arrow_schema(declared.columns(dataset)))
         self._measures = ["count", *(f"distinct_{column}" for column in declared.distinct)]
         self._totals = self._file.schema.empty_table().select([*self._by, *self._measures])
         self._held = [arrow_schema(dataset.stored_columns).empty_table().select(self._read)]

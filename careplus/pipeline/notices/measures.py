@@ -27,7 +27,8 @@ class Share(NamedTuple):
 
 
 def total(shares: Collection[Share]) -> Share:
-    return Share(sum(share.part for share in shares), sum(share.whole for share in shares))
+    parts, wholes = zip(Share(0, 0), *shares, strict=True)
+    return Share(sum(parts), sum(wholes))
 
 
 def rejected_share(entry: Entry) -> Share:

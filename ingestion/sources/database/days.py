@@ -1,6 +1,7 @@
 """The day of each row of a table, as a number of days since 1970."""
 
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,7 @@ def number_of(day: date | None) -> int:
     return UNDATED if day is None else day.toordinal() - _EPOCH
 
 
+@lru_cache(maxsize=4096)
 def day_of(number: int) -> date | None:
     return None if number == UNDATED else date.fromordinal(number + _EPOCH)
 

@@ -10,7 +10,7 @@ import xxhash
 
 from careplus.declarations.datasets import Dataset
 from careplus.lake import layout
-from careplus.readers.arrays import Numbers, offsets_and_bytes
+from careplus.readers.arrays import Numbers, offsets_and_bytes, stable_order
 from ingestion.sources.database.days import day_of
 from ingestion.sources.database.extract import csv_header
 from ingestion.tracker import Content
@@ -55,7 +55,7 @@ class DaySpool:
         if not len(lines):
             return
         if (days[1:] < days[:-1]).any():
-            order = np.argsort(days, kind="stable")
+            order = stable_order(days)
             lines, days = lines.take(order), days[order]
         offsets, data = offsets_and_bytes(lines)
         edges = [0, *(np.flatnonzero(np.diff(days)) + 1).tolist(), len(days)]

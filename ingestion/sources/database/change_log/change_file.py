@@ -24,7 +24,7 @@ def write_change_file(comparison: Comparison, sent_keys: Numbers, is_gone: Mask)
     """`sent_keys` are in order. `is_gone` is of the index's keys."""
     request = comparison.request
     name = layout.change_name(request.dataset, _observed_at(request))
-    file = ExtractFile(request.scratch / name, csv_header([*comparison.describer.table.headings, *CHANGE_HEADINGS]))
+    file = ExtractFile(request.staging / name, csv_header([*comparison.describer.table.headings, *CHANGE_HEADINGS]))
     if len(sent_keys):
         for rows in comparison.rows_of(sent_keys):
             _add(file, rows["line"], b"", _changed_at(comparison, rows))

@@ -35,7 +35,7 @@ class Comparison:
         self.keys_may_repeat = keys_may_repeat
         self._folder = Path(mkdtemp(dir=request.scratch))
         self._written_days = np.array([number_of(day) for day in day_files(request.tracker)], np.int32)
-        self.spool = DaySpool(self._folder, request.dataset, describer.table.headings)
+        self.spool = DaySpool(Path(mkdtemp(dir=request.staging)), request.dataset, describer.table.headings)
         self.in_day_files: list[Facts] = []
         self.late: list[Facts] = []
         self.rows_on: Counter[date | None] = Counter()
