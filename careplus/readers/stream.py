@@ -17,7 +17,7 @@ from careplus.readers.arrays import count_lines
 from careplus.readers.records import MAX_RECORD_BYTES, Chunk, UnfitError, too_long
 
 BLOCK_BYTES = 4 * 2**20
-_BLOCK_BYTES_A_COLUMN, _MAX_BLOCK_BYTES = 2**16, 10 * 2**20
+_MORE_BYTES_A_COLUMN, _MAX_BLOCK_BYTES = 2**17, 10 * 2**20
 GZIP_SIGNATURE = b"\x1f\x8b"
 # CloudWatch Logs gzips what it sends, and a delivery stream may gzip that again.
 _MAX_GZIP_LAYERS = 2
@@ -25,7 +25,7 @@ _MAX_GZIP_LAYERS = 2
 
 def block_bytes_for(dataset: Dataset) -> int:
     """Each column of a chunk costs some time however few its rows are, so a wide table has larger chunks."""
-    return max(BLOCK_BYTES, min(_BLOCK_BYTES_A_COLUMN * len(dataset.columns), _MAX_BLOCK_BYTES))
+    return min(BLOCK_BYTES + _MORE_BYTES_A_COLUMN * len(dataset.columns), _MAX_BLOCK_BYTES)
 
 
 def check_size(dataset: Dataset, size: int) -> None:

@@ -81,7 +81,7 @@ def _likely_heads(grammar: Grammar, page: Page) -> Numbers | None:
         return None
     # The line with the longest opening text tells cheaply where entries may be.
     landmark = max(range(len(openings)), key=lambda number: len(openings[number]))
-    first_bytes = page.octets.take(page.lines.starts)
+    first_bytes = page.first_bytes
     likely = np.flatnonzero(first_bytes[landmark + 1 :] == openings[landmark].encode()[0])
     # A line that may be indented, or may open as a later line does, needs a closer look.
     head = grammar.lines[0][0]

@@ -1,12 +1,13 @@
 """A chunk as lines, and two questions that can be asked of many places in it at once."""
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, reduce
+from operator import and_
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus.readers.arrays import Mask, Numbers, byte_windows, slices
+from careplus.readers.arrays import SPACE, Mask, Numbers, byte_windows, slices
 from careplus.readers.bits import Bits
 from careplus.readers.records import Spans
 
@@ -37,10 +38,23 @@ class Page:
         return blank
 
     @cached_property
+    def first_bytes(self) -> Numbers:
+        """Of each line."""
+        return self.octets.take(self.lines.starts, mode="clip")
+
+    def text_starts(self, lines: Numbers) -> tuple[Numbers, Mask]:
+        """Where some lines go on after their indent, and whether that is with a character that shows."""
+        starts, shows = self.lines.starts.take(lines), self.first_bytes.take(lines) > SPACE
+        if not shows.all():
+            starts = self.skip_blanks(starts)
+            shows = self.octets.take(starts, mode="clip") > SPACE
+        return starts, shows
+
+    @cached_property
     def text_ends(self) -> Numbers:
         """Where each line ends, without its trailing blanks."""
         ends = self.lines.ends
-        padded = np.flatnonzero(self.octets.take(ends - 1) <= ord(" "))
+        padded = np.flatnonzero(self.octets.take(ends - 1) <= SPACE)
         if len(padded):
             trimmed = pc.ascii_rtrim(self.text(padded).view(pa.string()), self.blanks.decode() + "\r")
             ends = ends.copy()
@@ -57,11 +71,12 @@ class Page:
     def windows(self, positions: Numbers, width: int) -> Numbers:
         """The `width` bytes at each position, as one row each. Past the data they are zeros."""
         tail_start = max(0, len(self.data) - width)
+        reaches_tail = positions.max(initial=-1) >= tail_start
         if tail_start:
-            rows = byte_windows(self.data, width)[np.minimum(positions, tail_start)]
+            rows = byte_windows(self.data, width)[np.minimum(positions, tail_start) if reaches_tail else positions]
         else:
             rows = np.empty(len(positions), f"V{width}")
-        if positions.max(initial=-1) >= tail_start:
+        if reaches_tail:
             in_tail = np.flatnonzero(positions >= tail_start)
             tail = byte_windows(self.data[tail_start:] + bytes(width), width)
             rows[in_tail] = tail[np.minimum(positions[in_tail], len(self.data)) - tail_start]
@@ -73,14 +88,13 @@ class Page:
         if len(text) == 1:
             is_same: Mask = self.octets.take(positions, mode="clip") & _case_mask(text)[0] == text.upper()[0]
             return is_same
-        found = np.ones(len(positions), bool)
+        comparisons = []
         for skip in range(0, len(text), _WINDOW_BYTES):
             masks, wanted = _as_words(text[skip : skip + _WINDOW_BYTES])
             # Fetching from all over the chunk is what takes the time, and costs the same for several words as for one.
             words = self.windows(positions + skip if skip else positions, wanted.nbytes).view("<u8")
-            for index in range(len(wanted)):
-                found &= words[:, index] & masks[index] == wanted[index]
-        return found
+            comparisons += [words[:, index] & masks[index] == wanted[index] for index in range(len(wanted))]
+        return reduce(and_, comparisons) if text else np.ones(len(positions), bool)
 
     def next_of(self, wanted: bytes, positions: Numbers) -> Numbers:
         """The first place, at or after each position, that holds one of some bytes. Past the data if none does."""

@@ -51,7 +51,7 @@ class _Scan:
 
     def entries(self) -> Entries:
         page, firsts = self.page, self.firsts
-        positions = page.skip_blanks(page.lines.starts[firsts])
+        positions, _ = page.text_starts(firsts)
         at = _Cursors(slice(None), firsts.copy(), page.text_ends[firsts], positions, np.ones(len(firsts), bool))
         if len(firsts):
             page.prepare(b"".join(self._stops(field) for field in self.grammar.fields if not field.shape))
@@ -77,16 +77,16 @@ class _Scan:
             after_closer = None
 
     def _end_line(self, at: _Cursors) -> None:
-        at.fit &= (at.positions >= at.line_ends) & (at.positions <= self.page.lines.ends[at.lines])
+        at.fit &= (at.positions >= at.line_ends) & (at.positions <= self.page.lines.ends.take(at.lines))
 
     def _next_line(self, at: _Cursors) -> None:
         self._end_line(at)
         at.fit &= at.lines + 1 < len(self.page.lines)
         at.lines = np.minimum(at.lines + 1, len(self.page.lines) - 1)
-        at.line_ends = self.page.text_ends[at.lines]
-        at.positions = self.page.skip_blanks(self.page.lines.starts[at.lines])
+        at.line_ends = self.page.text_ends.take(at.lines)
+        at.positions, shows = self.page.text_starts(at.lines)
         # A line that is blank, or opens with a control character, is left to the expression.
-        at.fit &= self.page.octets.take(at.positions, mode="clip") > ord(" ")
+        at.fit &= shows
 
     def _optional(self, part: OptionalPart, at: _Cursors) -> None:
         """The part is taken to be there if its opening text is. If the rest then fails, the entry is given up."""
