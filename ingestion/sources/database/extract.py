@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from ingestion.tracker import Content
 _BLOCK_BYTES = 2**20
 # A row of only NULLs would pass for a blank line and go uncounted, so its first field has this.
 _NULL = rb"\N"
+_PARSING = pa.csv.ParseOptions(newlines_in_values=True, invalid_row_handler=lambda row: "skip")
 
 
 def csv_header(headings: Sequence[str]) -> bytes:
@@ -39,13 +41,11 @@ def csv_lines(columns: Sequence[pa.Array]) -> pa.Array:
 
 def read_back(stream: BinaryIO) -> Iterator[pa.RecordBatch]:
     """The rows of an extract, as bytes under its own headings. A row with too many or too few fields is left out."""
-    parsing = pa.csv.ParseOptions(newlines_in_values=True, invalid_row_handler=lambda row: "skip")
     headings: list[str] = []
     for piece in whole_records(_blocks(stream)):
         if not headings:
-            header_end = next(iter(record_ends(piece)), len(piece))
-            header, piece = piece[:header_end].rstrip(b"\r\n") + b"\n", piece[header_end:]
-            headings = pa.csv.read_csv(pa.BufferReader(header), parse_options=parsing).column_names
+            header = next(whole_records(io.BytesIO(piece)))
+            headings, piece = _headings_in(header), piece[len(header) :]
         if piece.strip(b"\r\n"):
             reading = pa.csv.ReadOptions(column_names=headings, block_size=len(piece) + 1, use_threads=False)
             converting = pa.csv.ConvertOptions(
@@ -54,7 +54,7 @@ def read_back(stream: BinaryIO) -> Iterator[pa.RecordBatch]:
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             )
-            yield from pa.csv.read_csv(pa.BufferReader(piece), reading, parsing, converting).to_batches()
+            yield from pa.csv.read_csv(pa.BufferReader(piece), reading, _PARSING, converting).to_batches()
 
 
 def headings_of(stream: BinaryIO) -> list[str]:
@@ -76,6 +76,13 @@ def measure(stream: BinaryIO) -> Content:
 def fingerprint(stream: BinaryIO) -> int:
     """Equal for the same records in any order. It is a sum, since repeats would cancel out of an XOR."""
     return sum(sum(map(xxhash.xxh3_128_intdigest, _records(piece))) for piece in whole_records(_blocks(stream)))
+
+
+@lru_cache(maxsize=16)
+def _headings_in(header: bytes) -> list[str]:
+    """A table's files nearly all have the same header, and Arrow takes as long for it as for a thousand rows."""
+    names: list[str] = pa.csv.read_csv(pa.BufferReader(header.rstrip(b"\r\n") + b"\n"), None, _PARSING).column_names
+    return names
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:

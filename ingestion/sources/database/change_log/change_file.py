@@ -62,7 +62,8 @@ def _add_gone_keys(file: ExtractFile, comparison: Comparison, is_gone: Mask) -> 
     is_written = np.zeros(len(keys), bool)
     for name in index.names_of(np.unique(index["raw_file"][is_gone]).tolist()):
         with comparison.request.tracker.open(name) as stream:
-            for rows, _ in describer.describe_extract(stream):
+            for extracted in describer.read_extract(stream):
+                rows = describer.describe(extracted.columns)
                 places, is_wanted = find(keys, rows.keys)
                 is_wanted[is_wanted] = ~is_written[places[is_wanted]]
                 found, first_rows = np.unique(places[is_wanted], return_index=True)

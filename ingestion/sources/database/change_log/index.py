@@ -20,7 +20,7 @@ from careplus.declarations.datasets import Dataset
 from careplus.lake import layout
 from careplus.readers.arrays import Mask, Numbers, find
 from ingestion.console import progress
-from ingestion.sources.database.change_log.rows import RowDescriber, Rows
+from ingestion.sources.database.change_log.rows import Extracted, RowDescriber, Rows
 from ingestion.tracker import Tracker
 
 # Arrays of one length, by name: a line for each key, or for each row before the rows of a key are put together.
@@ -34,12 +34,13 @@ _TYPES = {
     "changed": np.int64,  # The latest time that its changed column has had.
     "raw_file": np.uint32,  # The raw file with its newest version, as a place in `KeyIndex.files`.
 }
+_BATCH_BYTES = 4 * 2**20
 _ROWS_AT_ONCE = 2_000_000
 # Raise it when a row's digest comes to be made in another way.
 _VERSION = 1
 
 
-def facts_of(rows: Rows, file: int = 0, is_gone: Mask | None = None) -> Facts:
+def facts_of(rows: Rows, file: int | Numbers = 0, is_gone: Mask | None = None) -> Facts:
     is_present = np.ones(len(rows.keys), bool) if is_gone is None else ~is_gone
     return {
         "key": rows.keys,
@@ -105,15 +106,12 @@ class KeyIndex:
             return
         logger.debug(f"Reading {len(lacking):,} raw file(s) to learn their keys.")
         parts, rows = [], 0
-        with progress(f"{self.dataset.name}: reading raw", len(lacking)) as advance:
-            for name in lacking:
-                for part in self._read(tracker, describer, name):
-                    parts.append(part)
-                    rows += len(part["key"])
-                    if rows > _ROWS_AT_ONCE:
-                        self.absorb(joined(parts))
-                        parts, rows = [], 0
-                advance(1)
+        for part in _facts_in_batches(describer, self._read(tracker, describer, lacking)):
+            parts.append(part)
+            rows += len(part["key"])
+            if rows > _ROWS_AT_ONCE:
+                self.absorb(joined(parts))
+                parts, rows = [], 0
         self.absorb(joined(parts))
 
     def cover(self, name: str, etag: str) -> int:
@@ -140,17 +138,42 @@ class KeyIndex:
         names = list(self.files)
         return [names[number] for number in files]
 
-    def _read(self, tracker: Tracker, describer: RowDescriber, name: str) -> Iterator[Facts]:
-        number = self.cover(name, tracker.stored[name].etag)
-        # A file that is not CSV at all fails in plain sight when it is cleaned. Its rows are sent again.
-        with suppress(pa.ArrowInvalid, UnicodeError), tracker.open(name) as stream:
-            for rows, is_gone in describer.describe_extract(stream):
-                yield facts_of(rows, number, is_gone)
+    def _read(self, tracker: Tracker, describer: RowDescriber, names: list[str]) -> Iterator[tuple[int, Extracted]]:
+        """The files' rows, each piece with its file's number."""
+        with progress(f"{self.dataset.name}: reading raw", len(names)) as advance:
+            for name in names:
+                number = self.cover(name, tracker.stored[name].etag)
+                # A file that is not CSV at all fails in plain sight when it is cleaned. Its rows are sent again.
+                with suppress(pa.ArrowInvalid, UnicodeError), tracker.open(name) as stream:
+                    yield from ((number, piece) for piece in describer.read_extract(stream))
+                advance(1)
 
     def _ranks(self) -> Numbers:
         """For each file, its place in the order of versions. All day files share the lowest."""
         times = [layout.observed_at(self.dataset, name) or datetime.min for name in self.files]
         return np.unique(np.array(times, "datetime64[ms]"), return_inverse=True)[1].astype(np.uint32)
+
+
+def _facts_in_batches(describer: RowDescriber, pieces: Iterable[tuple[int, Extracted]]) -> Iterator[Facts]:
+    """Small files are described together, since most of the time that one takes alone is not spent on its rows."""
+    waiting: list[tuple[int, Extracted]] = []
+    size = 0
+    for number, piece in pieces:
+        waiting.append((number, piece))
+        size += sum(column.get_total_buffer_size() for column in piece.columns)
+        if size >= _BATCH_BYTES:
+            yield _facts_of_pieces(describer, waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield _facts_of_pieces(describer, waiting)
+
+
+def _facts_of_pieces(describer: RowDescriber, numbered: list[tuple[int, Extracted]]) -> Facts:
+    numbers, pieces = zip(*numbered, strict=True)
+    by_column = zip(*(piece.columns for piece in pieces), strict=True)
+    rows = describer.describe([pa.concat_arrays(parts) for parts in by_column])
+    files = np.repeat(numbers, [len(piece.is_gone) for piece in pieces])
+    return facts_of(rows, files, np.concatenate([piece.is_gone for piece in pieces]))
 
 
 def _checksum(about: bytes, facts: Facts) -> bytes:

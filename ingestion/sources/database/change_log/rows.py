@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,13 @@ class Rows:
     changed: Numbers
 
 
+class Extracted(NamedTuple):
+    """Rows of a raw file, as the table would give them under its present headings, and which of them say "gone"."""
+
+    columns: list[pa.Array]
+    is_gone: Mask
+
+
 class RowDescriber:
     def __init__(self, dataset: Dataset, table: Table) -> None:
         assert dataset.source
@@ -70,14 +77,13 @@ class RowDescriber:
         days = day_numbers(self.dataset, self.table, columns)
         return Rows(columns, lines, np.where(has_key, keys, digests), has_key, digests, days, self._changed(columns))
 
-    def describe_extract(self, stream: BinaryIO) -> Iterator[tuple[Rows, Mask]]:
-        """A raw file's rows, as the table would give them under its present headings, and which say "gone"."""
+    def read_extract(self, stream: BinaryIO) -> Iterator[Extracted]:
         for batch in read_back(stream):
-            places = self._places_in(batch.schema.names)
+            headings = batch.schema.names
             nothing = pa.nulls(len(batch), pa.binary())
-            columns = [nothing if place is None else batch.column(place) for place in places]
-            change = batch[CHANGE_HEADING] if CHANGE_HEADING in batch.schema.names else nothing
-            yield self.describe(columns), as_mask(pc.equal(change, GONE.encode()))
+            columns = [nothing if place is None else batch.column(place) for place in self._places_in(headings)]
+            change = batch[CHANGE_HEADING] if CHANGE_HEADING in headings else nothing
+            yield Extracted(columns, as_mask(pc.equal(change, GONE.encode())))
 
     def _places_in(self, headings: list[str]) -> list[int | None]:
         """Where each of the table's columns is in a file, which may be from before a column was added or renamed."""
