@@ -14,6 +14,8 @@ from careplus.zones import UTC, OffsetChange, offset_at, offset_changes
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _DAY = timedelta(days=1) // _MICROSECOND
+# To count the times in each such period is far quicker than to find their distinct days.
+_PERIOD_DAYS = 128
 # No zone changed its clocks before the first. The last leaves room for Python's own arithmetic.
 _FIRST_YEAR, _LAST_YEAR = 1800, 9998
 _EARLIEST, _LATEST = ((time - _EPOCH) // _MICROSECOND for time in (datetime.min, datetime.max))
@@ -52,8 +54,10 @@ def days_in(times: pa.Array, zone: str) -> pa.Array:
 
 def _offsets(times: Numbers, zone: str) -> tuple[list[OffsetChange], Numbers]:
     """The changes that may bear on these times, and the offset before the first of them and after each."""
-    days = np.unique(times // _DAY)
-    nearby = np.concatenate([days - 1, days + 1]).astype("datetime64[D]")
+    periods = times // (_PERIOD_DAYS * _DAY)
+    earliest = periods.min()
+    first_days = (earliest + np.flatnonzero(np.bincount(periods - earliest))) * _PERIOD_DAYS
+    nearby = np.concatenate([first_days - 1, first_days + _PERIOD_DAYS]).astype("datetime64[D]")
     years = np.unique(np.clip(nearby.astype("datetime64[Y]").astype(int) + 1970, _FIRST_YEAR, _LAST_YEAR)).tolist()
     changes = []
     for year in years:
