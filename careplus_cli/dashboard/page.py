@@ -36,7 +36,8 @@ def _bundled() -> str:
 
 
 def _packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+    """On a large page, the usual level takes four times as long as this one, to save a twelfth."""
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
 def _script_source(text: str) -> str:

@@ -22,6 +22,7 @@ from careplus.pipeline.erasure.values import NO_DIGEST, Batch, Values
 from careplus.pipeline.units import raw_name
 from careplus.readers import Chunk
 from careplus.readers.arrays import Mask, Numbers, find
+from careplus.readers.stream import BLOCK_BYTES
 
 _END_OF_TIME = "9999-12-31T00:00:00"
 _NO_KEYS = np.zeros(0, np.uint64)
@@ -186,6 +187,14 @@ class _Finder(Matcher):
         if len(self._value) < SHORTEST_CLUE or not path.stat().st_size:
             return False
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            # The look back comes after the value, since the search is far faster when it starts with fixed text.
-            whole_words = rb"%s(?<!\w.{%d})(?!\w)" % (re.escape(self._value), len(self._value))
-            return re.search(whole_words, text, re.IGNORECASE | re.DOTALL) is not None
+            return _has_whole_words(text, self._value)
+
+
+def _has_whole_words(text: mmap.mmap, value: bytes) -> bool:
+    """In any letter case. The expression is slow, so it is kept for the few files that have the value at all."""
+    blocks = (text[start : start + BLOCK_BYTES + len(value)] for start in range(0, len(text), BLOCK_BYTES))
+    if not any(value.lower() in block.lower() for block in blocks):
+        return False
+    # The look back comes after the value, since the search is far faster when it starts with fixed text.
+    whole_words = rb"%s(?<!\w.{%d})(?!\w)" % (re.escape(value), len(value))
+    return re.search(whole_words, text, re.IGNORECASE | re.DOTALL) is not None

@@ -96,5 +96,6 @@ def names_its_fields(dataset: Dataset) -> bool:
 
 
 def _those_among(rules: list[Rule], digests: Numbers) -> list[Rule]:
-    is_there = np.isin(np.array([rule.digest for rule in rules], np.uint64), digests)
-    return [rule for rule, found in zip(rules, is_there, strict=True) if found]
+    is_sought = np.isin(digests, np.array([rule.digest for rule in rules], np.uint64))
+    found = set(digests[is_sought].tolist())
+    return [rule for rule in rules if rule.digest in found]
