@@ -69,6 +69,7 @@ class ParquetFile:
                 compression="snappy",
                 use_dictionary=_repetitive(table),
                 write_statistics=[field.name for field in self.schema if field.type != pa.string()],
+                store_schema=False,  # Parquet's own types say it all, and this is a tenth of a small file's time.
             )
             self._opened.enter_context(self._writer)
         if len(table):

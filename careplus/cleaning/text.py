@@ -32,7 +32,12 @@ def without_marks(text: pa.Array, marks: Iterable[str]) -> pa.Array:
     highest_byte = int(octets.max(initial=0))
 
     def may_occur(mark: bytes) -> bool:
-        return max(mark) <= highest_byte and bool((lengths == len(mark)).any()) if mark else has_blanks
+        if not mark:
+            return has_blanks
+        if max(mark) > highest_byte:
+            return False
+        starts = offsets.take(np.flatnonzero(lengths == len(mark)))
+        return mark[0] in octets.take(starts)
 
     found = [pc.equal(text, pa.scalar(mark, text.type)) for mark in marks if may_occur(mark.encode())]
     found = [is_mark for is_mark in found if is_mark.true_count]
