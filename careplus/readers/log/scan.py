@@ -7,6 +7,7 @@ where it gets to the end, it has the expression's own answer. Any other entry it
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +55,7 @@ class _Scan:
         positions, _ = page.text_starts(firsts)
         at = _Cursors(slice(None), firsts.copy(), page.text_ends[firsts], positions, np.ones(len(firsts), bool))
         if len(firsts):
-            page.prepare(b"".join(self._stops(field) for field in self.grammar.fields if not field.shape))
+            page.prepare(b"".join(_landmark(it, page.blanks).stops for it in self.grammar.fields if not it.shape))
             self._walk(self.grammar.steps, at)
             self._end_line(at)
         return Entries(firsts, at.lines, self.starts, self.ends).where(at.fit)
@@ -160,35 +161,26 @@ class _Scan:
 
     def _field_ends(self, field: Field, starts: Numbers, at: _Cursors) -> tuple[Numbers, Numbers]:
         """The first place at which one of the field's closers stands, and the place after that closer."""
-        barred, stops = list(_barred(field)), self._stops(field)
+        stops, distance = _landmark(field, self.page.blanks)
         limits = np.maximum(at.line_ends, starts)
-        if not stops:
+        if not (stops or distance):
             return limits, limits
 
-        ends = np.minimum(self.page.next_of(stops, starts), limits)
-        closed, after = self._closes(field, ends, at.line_ends)
-        searching = np.flatnonzero(at.fit & ~closed)
+        marks = np.minimum(self.page.next_of(stops, starts + distance), limits) if stops else limits
+        closed, after = self._closes(field, np.maximum(marks - distance, starts), at.line_ends)
+        searching, barred = np.flatnonzero(at.fit & ~closed), list(_barred(field))
         for _ in range(_MAX_FALSE_ENDS if len(searching) else 0):
-            false_ends = ends[searching]
-            may_go_on = (false_ends < limits[searching]) & ~np.isin(
-                self.page.octets.take(false_ends, mode="clip"), barred
-            )
-            searching = searching[may_go_on]
+            false_marks = marks[searching]
+            is_barred = np.isin(self.page.octets.take(false_marks, mode="clip"), barred)
+            searching = searching[(false_marks < limits[searching]) & ~is_barred]
             if not len(searching):
                 break
-            ends[searching] = np.minimum(self.page.next_of(stops, ends[searching] + 1), limits[searching])
-            closed[searching], after[searching] = self._closes(field, ends[searching], at.line_ends[searching])
+            marks[searching] = np.minimum(self.page.next_of(stops, marks[searching] + 1), limits[searching])
+            ends = marks[searching] - distance
+            closed[searching], after[searching] = self._closes(field, ends, at.line_ends[searching])
             searching = searching[~closed[searching]]
         at.fit &= closed
-        return ends, after
-
-    def _stops(self, field: Field) -> bytes:
-        """The bytes at which the field may end."""
-        stops = _barred(field)
-        for closer, _ in field.closers:
-            first = closer.encode()[:1]
-            stops += self.page.blanks if first == b" " else first.lower() + first.upper()
-        return stops
+        return np.maximum(marks - distance, starts), after
 
     def _closes(self, field: Field, positions: Numbers, line_ends: Numbers) -> tuple[Mask, Numbers]:
         closed = np.zeros(len(positions), bool)
@@ -224,6 +216,29 @@ class _Scan:
         windows -= digits * (digits < 10)
         texts = pa.Array.from_buffers(pa.binary(width), len(starts), [None, pa.py_buffer(windows)]).dictionary_encode()
         return _lengths_at_start(shape, texts.dictionary.cast(pa.binary()))[texts.indices.to_numpy()]
+
+
+class _Landmark(NamedTuple):
+    """A field may end `distance` bytes before one of the bytes `stops`, or before the end of its line."""
+
+    stops: bytes
+    distance: int
+
+
+def _landmark(field: Field, blanks: bytes) -> _Landmark:
+    """Usually a closer's first byte. But each byte that is sought costs a pass over the text, and blanks are anyway."""
+    stops = _barred(field)
+    if len(field.closers) == 1 and not stops:
+        [(closer, ends_line)] = field.closers
+        first_word, blank, _ = closer.encode().partition(b" ")
+        if ends_line and not blank:
+            return _Landmark(b"", len(first_word))
+        if blank and not field.is_string:
+            return _Landmark(blanks, len(first_word))
+    for closer, _ in field.closers:
+        first = closer.encode()[:1]
+        stops += blanks if first == b" " else first.lower() + first.upper()
+    return _Landmark(stops, 0)
 
 
 def _barred(field: Field) -> bytes:

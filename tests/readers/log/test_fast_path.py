@@ -16,7 +16,7 @@ from tests.support.logs import declaration
 
 SAMPLES = {
     "string": ["a", "b7", "x y", "m", "k=v", "[1]", "a-b", "p: q", "\u00e9", 'say "hi"', "c\\", "a|b", "", "-"],
-    "integer": ["1", "22", "-3", "x", "-"],
+    "integer": ["1", "22", "-3", "x", "-", "", " 4", "5 m", "6ms"],
     "float": ["1.5", "2,5", "7"],
     "boolean": ["true", "0"],
     "timestamp": ["2025-07-01 09:00:01", "2025-07-01T09:00:02,5 +02:00", "Jul  1 09:00:03", "1751360400", "never"],
@@ -24,7 +24,8 @@ SAMPLES = {
     '{type="timestamp",time_format="%y%m%d %H%M"}': ["250701 0900"],
     '{type="timestamp",time_format="%d.%m.%Y %R"}': ["1.7.2025 9:5"],
 }
-GAPS = [" ", " ", " ", ": ", " - ", "|", " | ", ",", "-", " k=", "ms ", "\t", "  "]
+GAPS = [" ", " ", " ", ": ", " - ", "|", " | ", ",", "-", " k=", "ms ", "% | n=", "\t", "  "]
+ENDINGS = ["", "", "", "", "ms", " ms", ";"]
 WRAPPERS = [("", "")] * 5 + [("[", "]"), ('"', '"'), ("(", ")")]
 NOISE = [" ", "  ", "\t", "\n", "\r\n", "\n\n", '"', '\\"', "]", "[", "M", " z=1", "\0", "\n---\n", "\n\tat x\n", "\r"]
 
@@ -39,6 +40,7 @@ def random_template(rng):
             opening, closing = rng.choice(WRAPPERS)
             part = f"{rng.choice(GAPS) if place else ''}{opening}{{{name}{'*' * (rng.random() < 0.05)}}}{closing}"
             line += f"{{?{part}?}}" if place and rng.random() < 0.2 else part
+        line += rng.choice(ENDINGS)
         lines.append(f"{{?{line}?}}" if "{?" not in line and rng.random() < 0.15 else line)
     return "\n".join(lines), types
 
