@@ -11,6 +11,8 @@ from careplus.readers import Chunk
 
 # More threads would wait for the one that writes, and each holds a chunk in memory.
 MAX_THREADS = 4
+# These keep the threads busy while the caller settles one chunk and cuts the next.
+_WAITING_CHUNKS = 2
 
 
 def judge_in_threads(judge: Callable[[Chunk], Judged], chunks: Iterator[Chunk]) -> Iterator[Judged]:
@@ -24,7 +26,7 @@ def judge_in_threads(judge: Callable[[Chunk], Judged], chunks: Iterator[Chunk]) 
         pending: deque[Future[Judged]] = deque()
         for chunk in chain(first, chunks):
             pending.append(pool.submit(judge, chunk))
-            if len(pending) > threads:
+            if len(pending) >= threads + _WAITING_CHUNKS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -84,6 +84,14 @@ def test_a_killed_runs_copy_of_the_table_is_cleared_and_not_reused(site, july_ti
     assert not spool.exists()
 
 
+def test_a_dry_run_writes_nothing_in_the_lake_and_days_that_are_put_off_leave_no_copy(site, july_tickets, careplus):
+    site.write_env()
+    assert len(careplus("ingest", "support_tickets", "--dry-run").stdout.splitlines()) == 3
+    assert not (site.home / "lake").exists()
+    assert site.ingest(max_days=1) == ["2025-07-01"]
+    assert [path.name for path in site.home.rglob("*.csv")] == ["support_tickets_2025-07-01.csv"]
+
+
 def test_overlapping_runs_upload_each_file_once(site, logs, careplus):
     for day in range(1, 29):
         (logs / f"support_logs_2025-06-{day:02}.log").write_text(f"day {day}")
