@@ -1,4 +1,4 @@
-"""A month's bill, from what one day uses in the rehearsal. docs/performance.md explains the method."""
+"""A month's bill, from what one day uses in the rehearsal. docs/cost.md explains the method."""
 
 import json
 import math

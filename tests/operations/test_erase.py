@@ -242,7 +242,9 @@ def test_the_command_tells_of_its_own_dataset_and_of_what_is_left_in_its_inbox(s
     assert "FAILED" in careplus("erase", "others", "--where", f"buyer={ANN}", "--yes", expect=1).stderr
 
 
-def test_a_mention_elsewhere_is_reported_in_any_letter_case(site):
+@pytest.mark.parametrize("block_bytes", [5, 2**20])
+def test_a_mention_elsewhere_is_reported_in_any_letter_case(site, monkeypatch, block_bytes):
+    monkeypatch.setattr("careplus.operations.erasing.search.BLOCK_BYTES", block_bytes)
     site.declare(ORDERS)
     for name, buyer in {"a.csv": f"for {ANN.title()}", "b.csv": f"jo{ANN}"}.items():
         site.lake.write(f"orders/raw/{name}", f"id,buyer,amount\n1,{buyer},5\n".encode())

@@ -168,3 +168,23 @@ def test_digests_that_a_crash_has_left_as_zeros_are_made_anew(desk):
     digests = 4 * 37
     path.write_bytes(path.read_bytes()[:-digests] + bytes(digests))
     assert desk.night() == []
+
+
+@pytest.mark.parametrize("batch_bytes", [1, 400, 2**22])
+def test_lost_digests_come_back_the_same_however_many_files_are_read_together(desk, monkeypatch, batch_bytes):
+    monkeypatch.setattr("ingestion.sources.database.change_log.index._BATCH_BYTES", batch_bytes)
+    desk.night()
+    desk.edit("T1", status="Resolved")
+    desk.delete("T2")
+    desk.night()
+    path = desk.site.home / ".careplus/support_tickets.keys"
+    saved = path.read_bytes()
+    path.unlink()
+    assert desk.night() == []
+    assert path.read_bytes() == saved
+    desk.delete("T3")
+    assert desk.night() == ["changes"]
+    assert desk.query("SELECT ticket_id FROM support_tickets WHERE source_deleted_at IS NULL ORDER BY 1") == [
+        ("T1",),
+        ("T4",),
+    ]
