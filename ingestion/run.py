@@ -23,7 +23,7 @@ from ingestion.console import console_log, file_log, progress
 from ingestion.gaps import warn_of_gaps
 from ingestion.notes import Notes
 from ingestion.sources import source_of
-from ingestion.survey import Request, Upload, stamp
+from ingestion.survey import CONFIRM, Request, Upload, stamp
 from ingestion.tracker import Tracker
 from ingestion.window import Window
 
@@ -104,6 +104,11 @@ def _alone(settings: Settings, dataset: Dataset) -> Iterator[Path]:
 
 def _ingest(request: Request, notes: Notes, done: list[str]) -> None:
     tracker, span, window, today = request.tracker, request.span, request.span.asked, request.today
+    if tracker.has_lost_raw and not window.confirm_loss:
+        raise SourceError(
+            f"{tracker.lake.url()} has none of the raw files that were sent to it. Check that it is mounted and has "
+            f"not moved: a new lake would lack the history, and take in records that were erased. {CONFIRM}"
+        )
     survey = source_of(request.dataset).survey(request)
     if survey.loss and not window.confirm_loss:
         raise SourceError(survey.loss)

@@ -48,6 +48,8 @@ class Tracker:
     # The source's files, each with its size and times when it was read.
     seen: dict[str, tuple[str, Content]] = field(default_factory=dict)
     cursor: Cursor | None = None
+    # It has sent files to this lake, which now has none of the dataset's.
+    has_lost_raw: bool = False
 
     @classmethod
     def load(cls, settings: Settings, dataset: Dataset) -> "Tracker":
@@ -104,6 +106,7 @@ class Tracker:
             return
         raw, self.seen = _notes(state["raw"]), _notes(state["seen"])
         self.raw = {name: note for name, note in raw.items() if self._etag(name) == note[0]}
+        self.has_lost_raw = bool(raw) and not self.stored
         self.after, self.through = _day(state["after"]), _day(state["through"])
         self.cursor = Cursor(*state["cursor"]) if state.get("cursor") else None
 

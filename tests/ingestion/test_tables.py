@@ -135,6 +135,25 @@ def test_a_raw_file_that_vanished_or_was_overwritten_is_sent_again(either_site, 
     assert either_site.ingest() == []
 
 
+def test_a_lake_that_has_vanished_is_not_started_again_until_confirmed(site, july_tickets):
+    site.ingest()
+    (site.home / "lake").rename(site.home / "unmounted")
+    for _ in range(2):
+        assert "has none of the raw files" in site.attempt().error
+        assert (site.work(), site.raw()) == ([], {})
+    assert site.ingest(confirm_loss=True) == JULY
+    assert site.ingest() == []
+
+
+def test_a_lake_above_a_linked_folder_is_where_the_system_finds_it(site, july_tickets):
+    (site.home / "real/deep").mkdir(parents=True)
+    (site.home / "link").symlink_to("real/deep")
+    site.lake = open_lake(str(site.home / "link/../lake"))
+    assert (site.ingest(), site.work()) == (JULY, [])
+    assert site.query("SELECT count(*) FROM support_tickets") == [(6,)]
+    assert ((site.home / "real/lake/warehouse").is_dir(), (site.home / "lake").exists()) == (True, False)
+
+
 def test_another_lakes_tracker_skips_nothing_and_repeats_nothing(site, july_tickets):
     site.tracker().write_text("2025-07-01")
     site.ingest()
