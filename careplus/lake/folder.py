@@ -32,6 +32,9 @@ _THREAD_LOCK = threading.Lock()
 class FolderLake(Lake):
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).absolute()
+        # DuckDB and `tempfile` take link/.. for the folder that holds the link, and the system does not.
+        if self.root.resolve() != Path(os.path.normpath(self.root)).resolve():
+            self.root = self.root.resolve()
 
     def url(self, key: str = "") -> str:
         return str(self._path(key))
@@ -132,7 +135,7 @@ class FolderLake(Lake):
 
     def check_exists(self) -> None:
         if not self._path(LEDGER).is_dir():
-            raise SettingError(f"There is no lake in {self.root}. Pass lake=..., set CAREPLUS_LAKE, or `careplus run`.")
+            raise SettingError(f"There is no lake in {self.root}. Check the path, or make one with: careplus run")
 
     def remove_abandoned_drafts(self) -> None:
         clear_abandoned(self.root / _DRAFTS)

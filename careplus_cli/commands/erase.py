@@ -30,6 +30,7 @@ def command(dataset: str, where: tuple[str, ...], before: datetime | None, yes: 
     from careplus.operations.erasing.search import Request, search
     from careplus.operations.sites import open_site
     from careplus.pipeline.stages import Stages
+    from careplus.pipeline.units import list_raw
     from careplus.settings import load_settings
     from ingestion.run import pausing_ingest
 
@@ -38,7 +39,8 @@ def command(dataset: str, where: tuple[str, ...], before: datetime | None, yes: 
     request = Request(*_column_and_value(where), before.date() if before else None)
     if request.before and request.before > stages.clock().date():
         raise SettingError(f"--before {request.before} has not come yet, and would also erase what is still to arrive.")
-    settings.lake.check_exists()
+    if not list_raw(settings.lake, chosen):
+        settings.lake.check_exists()
     if not yes:
         found = search(settings.lake, chosen, request, stages.clock())
         _show(found, "Would erase", sum(found.counts.values()))

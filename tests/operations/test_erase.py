@@ -44,6 +44,16 @@ def her_desk(desk):
     return desk
 
 
+def test_raw_files_that_no_run_has_cleaned_yet_are_erased_from(desk, careplus):
+    desk.site.write_env()
+    command = ("erase", "support_tickets", "--where", f"notes={ANN}", "--yes")
+    assert "There is no lake" in careplus(*command, expect=2).stderr
+    desk.open(HER_TICKET, "2025-07-02 10:00", notes=ANN)
+    careplus("ingest", "support_tickets")
+    assert "Erased 1 record(s)" in careplus(*command).stdout
+    assert list(files_with(ANN, desk.site.home / "lake")) == []
+
+
 def test_every_version_goes_from_every_copy_and_stays_gone(her_desk, careplus):
     site = her_desk.site
     site.write_env()
