@@ -101,9 +101,9 @@ def byte_windows(data: bytes, width: int) -> Numbers:
 
 
 def stable_order(numbers: Numbers) -> Numbers:
-    """For whole numbers that lie near each other, such as days. NumPy sorts 16-bit numbers ten times as fast."""
-    above_least = numbers - numbers.min()
-    return np.argsort(above_least.astype(np.min_scalar_type(above_least.max())), kind="stable")
+    """For small whole numbers, such as days. NumPy sorts 16-bit numbers ten times as fast."""
+    unsigned = numbers - numbers.min(initial=0)
+    return np.argsort(unsigned.astype(np.min_scalar_type(unsigned.max(initial=0))), kind="stable")
 
 
 def find(sorted_keys: Numbers, keys: Numbers) -> tuple[Numbers, Mask]:

@@ -27,8 +27,7 @@ class Share(NamedTuple):
 
 
 def total(shares: Collection[Share]) -> Share:
-    parts, wholes = zip(Share(0, 0), *shares, strict=True)
-    return Share(sum(parts), sum(wholes))
+    return Share(sum(share.part for share in shares), sum(share.whole for share in shares))
 
 
 def rejected_share(entry: Entry) -> Share:

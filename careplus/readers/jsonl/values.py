@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from careplus.readers.arrays import Mask, Numbers, binary_view, offsets_and_bytes, spread
+from careplus.readers.arrays import Mask, Numbers, binary_view, offsets_and_bytes, spread, stable_order
 from careplus.readers.jsonl.scan import Scan
 from careplus.readers.jsonl.shapes import Template, as_utf8, unescaped
 
@@ -40,13 +40,11 @@ class Values:
     def __init__(self, scan: Scan, parts: Parts, count: int) -> None:
         """`count` is the number of records."""
         self.scan, self.parts, self.count = scan, parts, count
-        # NumPy sorts small integers in linear time.
-        keys = parts.shapes.astype(np.min_scalar_type(parts.shapes.max(initial=0)))
-        self._by_shape = keys.argsort(kind="stable")
+        self._by_shape = stable_order(parts.shapes)
         self._owners, self._firsts = parts.owners.take(self._by_shape), parts.firsts.take(self._by_shape)
         # For each shape, where its parts are in those three arrays.
-        starts = keys.take(self._by_shape).searchsorted(np.arange(int(keys.max(initial=0)) + 1, dtype=keys.dtype))
-        self._runs = [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(keys)])]
+        starts = parts.shapes.take(self._by_shape).searchsorted(np.arange(parts.shapes.max(initial=0) + 1))
+        self._runs = [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(parts.shapes)])]
 
     def column(self, sources: Sequence[int | Template | None]) -> pa.Array:
         """`sources` says for each shape where the column's value is: at one mark, in a template, or nowhere."""
