@@ -7,10 +7,15 @@ import pyarrow.compute as pc
 import sqlalchemy as sql
 from sqlalchemy.dialects import mysql
 
+from careplus.readers.arrays import holds
 from ingestion.sources.database.server import SourceColumn, printed
 
 UTC_OFFSET = "+00:00"
+_ZERO_DATE = "0000-00-00"
 _TEXT = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")
+# These print as ASCII, so their bytes need no character set, which would be a third of the server's time for them.
+_NUMBERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "double", "bit")
+_TIMES = ("date", "datetime", "time", "year")
 _BYTES = ("binary", "blob", "geom", "point", "linestring", "polygon", "vector")
 # Past max_allowed_packet, a function such as HEX gives NULL and no error. So these come as bytes.
 _LONG_BYTES = ("mediumblob", "longblob")
@@ -27,16 +32,16 @@ def source_column(name: str, declared_type: str) -> SourceColumn:
         return SourceColumn(name, sql.func.hex(stored), kind)
     if kind == "timestamp":
         # An instant, which the session prints in UTC. It says so, or it would pass for a DATETIME's wall time.
-        text = sql.cast(stored, sql.CHAR)
-        is_zero = sql.func.left(text, sql.literal_column("4")) == sql.literal_column("'0000'")
-        marked = sql.func.concat(text, sql.literal_column(f"'{UTC_OFFSET}'"))
-        return SourceColumn(name, sql.case((is_zero, text), else_=marked), kind)
+        marked = sql.func.concat(sql.cast(stored, sql.BINARY), sql.literal_column(f"'{UTC_OFFSET}'"))
+        return SourceColumn(name, marked, kind)
     if kind == "float":
         as_double = stored + sql.literal_column("0e0")
         both = sql.func.concat(sql.cast(stored, sql.CHAR), sql.literal_column("' '"), sql.cast(as_double, sql.CHAR))
         return SourceColumn(name, both, kind)
+    if kind in _NUMBERS or kind in _TIMES:
+        return SourceColumn(name, sql.cast(stored + 0 if kind == "bit" else stored, sql.BINARY), kind)
     # ConnectorX has the statement prepared before the session's character set is set, so the cast names its own.
-    return SourceColumn(name, sql.cast(stored + 0 if kind == "bit" else stored, mysql.CHAR(charset="utf8mb4")), kind)
+    return SourceColumn(name, sql.cast(stored, mysql.CHAR(charset="utf8mb4")), kind)
 
 
 def is_long(column: SourceColumn) -> bool:
@@ -49,6 +54,8 @@ def finished(column: SourceColumn, sent: pa.Array) -> pa.Array:
     if column.kind in _LONG_BYTES:
         return pa.array(map(printed, sent.cast(pa.large_binary()).to_pylist()), pa.string())
     text = sent.cast(pa.binary()).view(pa.string())
+    if column.kind == "timestamp" and holds(text, _ZERO_DATE.encode()):  # It is no instant, so it has no offset.
+        return pc.if_else(pc.starts_with(text, _ZERO_DATE), pc.replace_substring(text, UTC_OFFSET, ""), text)
     return _whole_floats(text) if column.kind == "float" else text
 
 
