@@ -104,11 +104,8 @@ def _alone(settings: Settings, dataset: Dataset) -> Iterator[Path]:
 
 def _ingest(request: Request, notes: Notes, done: list[str]) -> None:
     tracker, span, window, today = request.tracker, request.span, request.span.asked, request.today
-    if tracker.has_lost_raw and not window.confirm_loss:
-        raise SourceError(
-            f"{tracker.lake.url()} has none of the raw files that were sent to it. Check that it is mounted and has "
-            f"not moved: a new lake would lack the history, and take in records that were erased. {CONFIRM}"
-        )
+    if tracker.lost_raw and not window.confirm_loss:
+        raise SourceError(f"{tracker.lost_raw} {CONFIRM}")
     survey = source_of(request.dataset).survey(request)
     if survey.loss and not window.confirm_loss:
         raise SourceError(survey.loss)

@@ -48,8 +48,8 @@ class Tracker:
     # The source's files, each with its size and times when it was read.
     seen: dict[str, tuple[str, Content]] = field(default_factory=dict)
     cursor: Cursor | None = None
-    # It has sent files to this lake, which now has none of the dataset's.
-    has_lost_raw: bool = False
+    # The saved tracker had notes of files in this lake.
+    has_sent: bool = False
 
     @classmethod
     def load(cls, settings: Settings, dataset: Dataset) -> "Tracker":
@@ -64,6 +64,16 @@ class Tracker:
         except (ValueError, KeyError, TypeError, AttributeError):
             logger.warning(f"{path} is neither a tracker nor a date such as 2025-07-31. Rebuilding it from the lake.")
         return tracker
+
+    @property
+    def lost_raw(self) -> str | None:
+        """What to tell the operator if this host has sent files to the lake, and the lake now has none of them."""
+        if self.stored or not self.has_sent:
+            return None
+        return (
+            f"{self.lake.url()} has none of the raw files that were sent to it. Check that it is mounted and has "
+            "not moved: a new lake would lack the history, and take in records that were erased."
+        )
 
     def save(self) -> None:
         """Whenever the run is killed, the file is the old one or the whole new one."""
@@ -106,7 +116,7 @@ class Tracker:
             return
         raw, self.seen = _notes(state["raw"]), _notes(state["seen"])
         self.raw = {name: note for name, note in raw.items() if self._etag(name) == note[0]}
-        self.has_lost_raw = bool(raw) and not self.stored
+        self.has_sent = bool(raw)
         self.after, self.through = _day(state["after"]), _day(state["through"])
         self.cursor = Cursor(*state["cursor"]) if state.get("cursor") else None
 

@@ -64,9 +64,9 @@ class LocalRun:
         database.create(self.site.lake, self.config)
         self.site.check_declarations()
         all_entries(self.stages.ledger, self.config)  # The ledger remembers the lines that it has parsed.
-        # A run may have nothing to clean, so it does not wait for these.
+        # A run may have nothing to clean, so it does not wait for these. Arrow imports numpy.ma on first use.
         readers = [f"careplus.readers.{dataset.format}" for dataset in self.config.datasets.values()]
-        for module in ("careplus.operations.cleaners", "careplus.pipeline.outputs", *readers):
+        for module in ("careplus.operations.cleaners", "careplus.pipeline.outputs", *readers, "numpy.ma"):
             if is_still_idle():
                 import_module(module)
 

@@ -12,6 +12,7 @@ from careplus_cli.output import print_table
 
 if TYPE_CHECKING:
     from careplus.pipeline.health import Health
+    from careplus.settings import Settings
 
 _FILE_FACTS = ("source_file", "source_day", "stage", *COUNTS, "erased", "reasons", "warnings", "error", "load_error")
 _FILE_TIMINGS = ("attempts", "changed_at", "processed_at", "seconds")
@@ -39,6 +40,7 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
     site = open_site(settings)
     datasets, faults = chosen_datasets(settings.config, dataset), site.faults()
     reports = health(Stages(settings.lake), settings.config, datasets, site.stuck_after)
+    faults += [lost for report in reports if not report.files and (lost := _lost_raw(settings, report.dataset))]
     is_well = not faults and not any(report.problems for report in reports)
     if as_json:
         facts = {it.dataset: _facts(it) for it in reports}
@@ -56,6 +58,17 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
         if is_well:
             print("Nothing needs attention.")
     sys.exit(0 if is_well else 1)
+
+
+def _lost_raw(settings: "Settings", name: str) -> str | None:
+    """A lake that has vanished looks like a new one. Only this host's tracker can tell them apart."""
+    dataset = settings.config.dataset(name)
+    if not settings.source_place(dataset):
+        return None
+    from ingestion.tracker import Tracker
+
+    lost = Tracker.load(settings, dataset).lost_raw
+    return lost and f"{name}: {lost}"
 
 
 def _facts(report: "Health") -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Opening the DuckDB file. A reader waits for a load, and a load waits for no reader."""
 
+import errno
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +18,7 @@ from careplus.lake.scratch import Scratch, clear_abandoned
 from careplus.lake.waiting import wait_for
 
 _READERS_GRACE_SECONDS = 1
+_RETRY_SECONDS = 0.2
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -24,11 +27,21 @@ class _InUseError(WarehouseError):
     """Another program has the file open."""
 
 
+class _NotOursError(WarehouseError):
+    """This user may at most read the lake."""
+
+
 @contextmanager
 def read_only(lake: Lake) -> Iterator[Connection]:
     """The file or, while another program has it open for writing, a copy."""
     path = Path(lake.url(layout.WAREHOUSE))
-    with _lock(lake, "warehouse") as lock, ExitStack() as opened:
+    try:
+        held = _lock(lake, "warehouse")
+    except _NotOursError:
+        with _as_guest(path) as connection:
+            yield connection
+        return
+    with held as lock, ExitStack() as opened:
         wait_for("a load of the warehouse", lock.acquire_read)
         try:
             connection = opened.enter_context(connect(path, read_only=True))
@@ -36,6 +49,22 @@ def read_only(lake: Lake) -> Iterator[Connection]:
             copy = Path(opened.enter_context(TemporaryDirectory())) / path.name
             connection = opened.enter_context(connect(shutil.copyfile(path, copy), read_only=True))
         yield connection
+
+
+@contextmanager
+def _as_guest(path: Path) -> Iterator[Connection]:
+    """For a user who cannot take our lock. DuckDB's own makes a load change a copy, and shows when one is under way."""
+    with TemporaryDirectory() as spilled, ExitStack() as opened:
+
+        def open_within(seconds: float) -> Connection:
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline:
+                with suppress(_InUseError):
+                    return opened.enter_context(connect(path, read_only=True, temp_directory=spilled))
+                time.sleep(_RETRY_SECONDS)
+            raise Timeout(str(path))
+
+        yield wait_for("a load of the warehouse", open_within)
 
 
 def change_file[Result](lake: Lake, change: Callable[[Path], Result]) -> Result:
@@ -70,8 +99,14 @@ def discard(lake: Lake) -> None:
 
 def _lock(lake: Lake, name: str) -> closing[ReadWriteLock]:
     """DuckDB's own lock fails instead of waiting. The system frees this one when its holder dies."""
-    Path(lake.url("control")).mkdir(parents=True, exist_ok=True)
-    return closing(ReadWriteLock(lake.url(f"control/{name}.lock"), is_singleton=False))
+    try:
+        Path(lake.url("control")).mkdir(parents=True, exist_ok=True)
+        return closing(ReadWriteLock(lake.url(f"control/{name}.lock"), is_singleton=False))
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EROFS):
+            raise
+        cause = f"The warehouse must be brought up to date, and this user may not write {error.filename}."
+        raise _NotOursError(f"{cause} Have the lake's owner run: careplus run") from error
 
 
 @contextmanager
@@ -80,7 +115,7 @@ def connect(path: Path | str, read_only: bool = False, **options: str) -> Iterat
     if isinstance(path, Path):
         path.parent.mkdir(exist_ok=True)
         # Processes that spill to disk would otherwise write the same files.
-        settings["temp_directory"] = f"{path}.{os.getpid()}.tmp"
+        settings.setdefault("temp_directory", f"{path}.{os.getpid()}.tmp")
     try:
         connection = duckdb.connect(path, read_only=read_only, config=settings)
     except duckdb.Error as error:
