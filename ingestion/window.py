@@ -17,6 +17,10 @@ class RelativeDay(date):
         day.days_ago = days_ago
         return day
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A run ingests in another process, and a date is pickled without its attributes."""
+        return self.before, (date.fromordinal(self.toordinal() + self.days_ago), self.days_ago)
+
 
 @dataclass(frozen=True)
 class Window:
@@ -25,6 +29,7 @@ class Window:
     max_days: int | None = None
     confirm_loss: bool = False
     dry_run: bool = False
+    compare_all: bool = False
 
     def __post_init__(self) -> None:
         if self.first and self.through and self.first > self.through:

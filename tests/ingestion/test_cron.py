@@ -8,11 +8,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
 from dotenv import dotenv_values
 from filelock import FileLock
 
+from careplus.clock import utc_now
 from careplus.lake import waiting
 from careplus.operations.doctor import VARIABLES
 from ingestion import console
@@ -140,3 +142,13 @@ def test_the_example_env_names_only_variables_that_are_read(site):
     assert (
         sources < {name for name in dotenv_values(site.home / "example") if "AWS" not in name} <= {*VARIABLES, *sources}
     )
+
+
+@pytest.mark.parametrize("command", ["run", "ingest"])
+def test_today_and_yesterday_are_days(site, database, careplus, command):
+    today = utc_now().date()
+    days = [str(today - timedelta(days_ago)) for days_ago in (2, 1, 0)]
+    database.tickets(*((f"T{day}", f"{day} 00:00", "Open") for day in days))
+    site.write_env()
+    careplus(command, "--from", "yesterday", "--through", "today")
+    assert sorted(site.raw()) == days[1:] or utc_now().date() != today
