@@ -100,3 +100,30 @@ SELECT
     IF(n % 50, '', 'Slow, but "fine"')
 FROM (SELECT n, TIMESTAMP '2025-01-01 00:00:00' + INTERVAL CRC32(n) % 525600 MINUTE AS created FROM numbers) AS timed;
 """
+
+
+def typed_tickets_table(rows: int, feedback_lines: int = 0) -> str:
+    """SQL for a year of tickets as a helpdesk stores them: typed, and in order of time.
+
+    A ticket's feedback has up to `feedback_lines` lines of about 100 bytes, with commas and quotes.
+    """
+    line = """CONCAT('Hello, the order ', n, ' did not arrive.\\nThey said "soon" ', MD5(n), ' ')"""
+    return f"""
+CREATE DATABASE bench; USE bench;
+CREATE TABLE support_tickets (
+    ticket_id INT PRIMARY KEY, created_at DATETIME, resolved_at DATETIME, agent VARCHAR(50),
+    priority ENUM('Low', 'Medium', 'High'), num_interactions INT, issue_category VARCHAR(50), channel VARCHAR(20),
+    status VARCHAR(20), agent_feedback TEXT, updated_at TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP
+);
+SET cte_max_recursion_depth = {rows};
+INSERT INTO support_tickets
+WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {rows})
+SELECT
+    n, created, IF(n % 7, created + INTERVAL n % 2000 MINUTE, NULL), CONCAT('Agent ', n % 40), 1 + n % 3, n % 9,
+    ELT(1 + n % 3, 'Payment Failure', 'Bug Report', 'Account Locked'),
+    ELT(1 + n % 4, 'Chat', 'Email', 'Phone', 'Web Form'), IF(n % 7, 'Resolved', 'Open'),
+    NULLIF(REPEAT({line}, n % {feedback_lines + 1}), ''), created
+FROM (
+    SELECT n, TIMESTAMP '2025-01-01 00:00:00' + INTERVAL n * 31500000 DIV {rows} SECOND AS created FROM numbers
+) AS timed;
+"""

@@ -1,4 +1,4 @@
-"""`careplus run` against dlt: 1M MySQL tickets over a year into DuckDB, and then nights on which 0.1% change."""
+"""`careplus run` against dlt: a year of MySQL tickets into DuckDB, and then nights on which 0.1% change."""
 
 import shutil
 from functools import partial
@@ -7,11 +7,10 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.harness import CAREPLUS, Contender, peer, race
-from benchmarks.inputs import tickets_table
+from benchmarks.inputs import tickets_table, typed_tickets_table
 from careplus.lake.layout import WAREHOUSE
 from tests.support.servers import mysql_server, run_mysql
 
-ROWS = 1_000_000
 _WITH_CHANGED_COLUMN = """
 ALTER TABLE support_tickets MODIFY ticket_id VARCHAR(20) PRIMARY KEY,
     ADD updated_at DATETIME ON UPDATE CURRENT_TIMESTAMP, ADD INDEX (updated_at);
@@ -21,16 +20,23 @@ _TOUCH = "UPDATE bench.support_tickets SET agent = CONCAT(agent, 'x') WHERE RIGH
 _TICKETS = "[datasets.support_tickets]\nignore = ['agent_feedback', 'updated_at']\n"
 _DECLARED = {"history": _TICKETS, "cursor": f"{_TICKETS}source.changed_column = 'updated_at'"}
 _CURRENT = {"history": "WHERE _dlt_valid_to IS NULL", "cursor": ""}
+# Each table's SQL, and dlt's modes to race on it.
+_TABLES = {
+    "1M tickets in text columns": (tickets_table(1_000_000) + _WITH_CHANGED_COLUMN, ("history", "cursor")),
+    "1M tickets in typed columns": (typed_tickets_table(1_000_000), ("history",)),
+    "300k tickets with 1 KB of feedback": (typed_tickets_table(300_000, feedback_lines=20), ("history",)),
+}
 
 
 def run(scratch: Path) -> None:
     with mysql_server() as port:
-        run_mysql(port, tickets_table(ROWS) + _WITH_CHANGED_COLUMN)
-        for mode in _DECLARED:
-            _race(mode, port, scratch / mode)
+        for table, (sql, modes) in _TABLES.items():
+            run_mysql(port, f"DROP DATABASE IF EXISTS bench; {sql}")
+            for mode in modes:
+                _race(table, mode, port, scratch / mode)
 
 
-def _race(mode: str, port: int, folder: Path) -> None:
+def _race(table: str, mode: str, port: int, folder: Path) -> None:
     home, theirs, url = folder / "home", folder / "dlt", f"mysql+pymysql://root@127.0.0.1:{port}/bench"
 
     def new_home() -> None:
@@ -41,7 +47,7 @@ def _race(mode: str, port: int, folder: Path) -> None:
     ours = partial(Contender, "careplus run", [CAREPLUS, "--home", home, "run"], {"CAREPLUS_TICKETS_URL": url})
     dlt = partial(Contender, f"dlt, {mode}", peer("whole_job_dlt", mode, url, theirs))
     afresh = [ours(before=new_home), dlt(before=partial(shutil.rmtree, theirs, ignore_errors=True))]
-    race(f"The first run on {ROWS:,} tickets, against dlt's {mode} mode", afresh)
+    race(f"The first run on {table}, against dlt's {mode} mode", afresh)
     size = _lake_bytes(home)
     race("A night on which 0.1% changed", [ours(before=partial(run_mysql, port, _TOUCH)), dlt()])
     nights = len(list(home.glob("lake/*/raw/*_changes_*")))
@@ -49,7 +55,7 @@ def _race(mode: str, port: int, folder: Path) -> None:
 
     with duckdb.connect() as both:
         both.execute(f"ATTACH '{home / 'lake' / WAREHOUSE}' AS ours; ATTACH '{theirs / 'dlt.duckdb'}' AS theirs")
-        rows = "SELECT count(*), sum(hash(ticket_id, agent)) FROM"
+        rows = "SELECT count(*), sum(hash(ticket_id::VARCHAR, agent)) FROM"
         their_rows = both.execute(f"{rows} theirs.desk.support_tickets {_CURRENT[mode]}").fetchall()
         assert both.execute(f"USE ours; {rows} support_tickets").fetchall() == their_rows
 
