@@ -119,7 +119,8 @@ class Judge:
         source = text = records.fields.get(name) or pa.nulls(verdicts.count, pa.string())
         unread = damaged(text)
         if unread is not None:
-            reason = f"{name} is not {dataset.encoding} text, or holds a NUL. Set datasets.{dataset.name}.encoding."
+            fix = "Mend it at the source." if chunk.origin.is_extract else f"Set datasets.{dataset.name}.encoding."
+            reason = f"{name} is not {dataset.encoding} text, or holds a NUL. {fix}"
             verdicts.note(Breach("encoding", name, "reject", reason), unread)
             text = without(text, unread)
         if name not in records.verbatim:

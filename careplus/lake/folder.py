@@ -134,8 +134,13 @@ class FolderLake(Lake):
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
 
     def check_exists(self) -> None:
-        if not self._path(LEDGER).is_dir():
-            raise SettingError(f"There is no lake in {self.root}. Check the path, or make one with: careplus run")
+        try:
+            self._path(LEDGER).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            fix = "Check the path and that it is mounted, or load some with: careplus run"
+            raise SettingError(f"There is no lake with any files in {self.root}. {fix}") from None
+        except OSError as error:
+            raise LakeError(f"Cannot read the lake in {self.root}: {error.strerror}.") from error
 
     def remove_abandoned_drafts(self) -> None:
         clear_abandoned(self.root / _DRAFTS)

@@ -24,6 +24,7 @@ def exporter_at(site: "Site") -> Exporter:
 
 @contextmanager
 def querying(site: "Site") -> Iterator["Query"]:
+    site.settings.lake.check_exists()  # Or an empty export would take the place of a good one.
     with site.open_engine() as engine:
         yield partial(engine.batches, native=True)
 

@@ -15,6 +15,7 @@ from careplus_cli.ingest_options import confirm_loss_option, from_option, max_da
 @through_option
 @max_days_option
 @confirm_loss_option
+@click.option("--compare-all", is_flag=True, help="Read a table's every row, though it has a changed_column.")
 @click.option("--dry-run", is_flag=True, help="List what would be uploaded, and stop.")
 def command(
     dataset: str | None,
@@ -22,9 +23,10 @@ def command(
     through: date | None,
     max_days: int | None,
     confirm_loss: bool,
+    compare_all: bool,
     dry_run: bool,
 ) -> None:
-    """Copy what is new or changed from the sources to raw, and list the files. This is what cron runs.
+    """Copy what is new or changed from the sources to raw, and list the files. Cron runs this for S3.
 
     Example: careplus --home /srv/careplus ingest support_tickets
     """
@@ -37,7 +39,7 @@ def command(
 
     settings = load_settings()
     datasets = chosen_datasets(settings.config, dataset)
-    outcomes = ingest(settings, datasets, Window(first, through, max_days, confirm_loss, dry_run))
+    outcomes = ingest(settings, datasets, Window(first, through, max_days, confirm_loss, dry_run, compare_all))
     if not outcomes:
         variables = " or ".join(dict.fromkeys(chosen.source_variable for chosen in datasets if chosen.source_variable))
         fix = f"Set {variables} in {settings.home / '.env'}" if variables else f"Declare datasets.{dataset}.source"

@@ -40,6 +40,7 @@ def command(sql: str | None, saved: str | None, format: Format) -> None:
             raise SettingError(f"There is no saved query {saved!r}. {suggest(saved, queries)}")
         sql = queries[saved].sql
     settings = load_settings()
+    settings.lake.check_exists()
     with site_to_query(settings).open_engine() as engine:
         try:
             PRINTERS[format](engine.batches(sql or "", native=saved is None))

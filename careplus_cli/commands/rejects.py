@@ -54,6 +54,7 @@ def command(
     from careplus.settings import load_settings
 
     settings, choice = load_settings(), FileChoice(files, first, through)
+    settings.lake.check_exists()
     counts: Counter[tuple[str, ...]] = Counter()
     entries = {}
     for each in chosen_datasets(settings.config, dataset):

@@ -32,6 +32,7 @@ def command(first: date | None, through: date | None, max_days: int | None, conf
 
 def run(settings: "Settings", window: "Window") -> int:
     """A source that fails does not hold up what has already reached the lake."""
+    from careplus.lake.layout import LEDGER
     from careplus.operations.sites import local_site
     from careplus.operations.webhook import announce
     from careplus.pipeline.notices.notice import Notice
@@ -47,6 +48,8 @@ def run(settings: "Settings", window: "Window") -> int:
         announce(settings, "failed run", [*of_sources, failed_run])
         raise
     exit_code = report(done, [outcome.error for outcome in outcomes if outcome.error])
+    if not outcomes and not done.processed and not settings.lake.stat(LEDGER):
+        print(f"No source is set in {settings.home / '.env'}, and no file has been dropped.", file=sys.stderr)
     announce(settings, "run", [*of_sources, *done.notices])
     announce(settings, "failed run", [failed_run] if done.other_errors else [])
     return max([exit_code, *(outcome.exit_code for outcome in outcomes)])

@@ -40,7 +40,9 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
     site = open_site(settings)
     datasets, faults = chosen_datasets(settings.config, dataset), site.faults()
     reports = health(Stages(settings.lake), settings.config, datasets, site.stuck_after)
-    faults += [lost for report in reports if not report.files and (lost := _lost_raw(settings, report.dataset))]
+    for report in reports:
+        if not report.files and settings.source_place(settings.config.dataset(report.dataset)):
+            _note_lost_raw(settings, report)
     is_well = not faults and not any(report.problems for report in reports)
     if as_json:
         facts = {it.dataset: _facts(it) for it in reports}
@@ -60,15 +62,13 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
     sys.exit(0 if is_well else 1)
 
 
-def _lost_raw(settings: "Settings", name: str) -> str | None:
+def _note_lost_raw(settings: "Settings", report: "Health") -> None:
     """A lake that has vanished looks like a new one. Only this host's tracker can tell them apart."""
-    dataset = settings.config.dataset(name)
-    if not settings.source_place(dataset):
-        return None
     from ingestion.tracker import Tracker
 
-    lost = Tracker.load(settings, dataset).lost_raw
-    return lost and f"{name}: {lost}"
+    lost = Tracker.load(settings, settings.config.dataset(report.dataset)).lost_raw
+    if lost and not any(lost in problem for problem in report.problems):
+        report.problems.append(lost)
 
 
 def _facts(report: "Health") -> dict[str, Any]:

@@ -15,6 +15,7 @@ from careplus_cli.dashboard.pipeline import notices, unfinished_files
 
 def write_dashboard(settings: Settings, path: Path, first: date | None = None, last: date | None = None) -> None:
     check_period(first, last)
+    settings.lake.check_exists()
     path.parent.mkdir(parents=True, exist_ok=True)
     with open_engine(settings) as engine:
         data = collect(engine, settings.config, first, last)

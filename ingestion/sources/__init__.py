@@ -1,11 +1,14 @@
 """The kinds of source that `careplus ingest` reads. Each is a module with the two functions of `Source`."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Protocol, cast
 
 from careplus.declarations.datasets import Dataset
+from careplus.exceptions import LakeError, SettingError, SourceError
 from careplus.settings import Settings
 from ingestion.survey import Request, Survey
+from ingestion.tracker import Tracker
 
 # By `source.kind`. Each is imported on first use, so that a host with only log files never loads a database driver.
 _MODULES = {"database": "ingestion.sources.database.source", "files": "ingestion.sources.files"}
@@ -25,4 +28,7 @@ def source_of(dataset: Dataset) -> Source:
 
 
 def check_source(settings: Settings, dataset: Dataset) -> str:
+    with suppress(LakeError, SettingError, OSError):  # The lake has checks of its own.
+        if lost := Tracker.load(settings, dataset).lost_raw:
+            raise SourceError(lost)
     return source_of(dataset).check(settings, dataset)

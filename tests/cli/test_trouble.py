@@ -34,7 +34,14 @@ def start(site):
             process.kill()
 
 
-def test_a_closed_pipe_ends_a_query_in_silence(start):
+@pytest.fixture
+def one_price(site):
+    site.declare('[datasets.prices]\ncolumns = { sku = "string", price = "integer" }\n')
+    site.lake.write("prices/inbox/1.csv", b"sku,price\na,1\n")
+    site.work()
+
+
+def test_a_closed_pipe_ends_a_query_in_silence(one_price, start):
     query = start(*MANY_ROWS)
     query.stdout.readline()
     query.stdout.close()
@@ -42,17 +49,14 @@ def test_a_closed_pipe_ends_a_query_in_silence(start):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="Only Linux has a device that is always full.")
-def test_a_full_disk_gives_one_line(start):
+def test_a_full_disk_gives_one_line(one_price, start):
     with Path("/dev/full").open("w") as full:
         query = start(*MANY_ROWS, stdout=full)
     [line] = query.communicate()[1].splitlines()
     assert (query.returncode, "No space left on device" in line) == (1, True)
 
 
-def test_a_reader_holds_up_no_load_and_what_a_killed_one_left_is_cleared(site, start):
-    site.declare('[datasets.prices]\ncolumns = { sku = "string", price = "integer" }\n')
-    site.lake.write("prices/inbox/1.csv", b"sku,price\na,1\n")
-    site.work()
+def test_a_reader_holds_up_no_load_and_what_a_killed_one_left_is_cleared(site, one_price, start):
     reader = start(*MANY_ROWS)
     reader.stdout.readline()
 
@@ -67,22 +71,33 @@ def test_a_reader_holds_up_no_load_and_what_a_killed_one_left_is_cleared(site, s
     assert list((site.home / "tmp").iterdir()) == []
 
 
-def test_a_vanished_lake_needs_attention_before_any_ingest_has_failed(site, july_tickets, start):
-    assert start("status").wait(60) == 0
+def test_no_command_takes_a_vanished_lake_for_an_empty_one(site, july_tickets, start):
+    def said(*arguments):
+        command = start(*arguments)
+        return "".join(command.communicate()), command.returncode
+
+    assert (said("status")[1], said("doctor")[1]) == (0, 0)
     site.ingest()
     site.work()
     (site.home / "lake").rename(site.home / "unmounted")
-    status = start("status")
-    assert "support_tickets: " + site.lake.url() + " has none of the raw files" in status.communicate()[0]
-    assert status.returncode == 1
+    for name in ("status", "doctor", "run", "status"):
+        text, code = said(name)
+        assert (text.count("has none of the raw files"), code) == (1, 1), name
+
+    (site.home / "good.csv").write_text("good")
+    for arguments in ("query --saved tickets_by_day", "export support_tickets -o good.csv", "dashboard", "rejects"):
+        text, code = said(*arguments.split())
+        assert ("There is no lake" in text, code) == (True, 2), arguments
+    assert ((site.home / "good.csv").read_text(), (site.home / "dashboard.html").exists()) == ("good", False)
+
+
+def test_a_run_with_nothing_to_read_says_so(start):
+    assert "No source is set" in start("run").communicate()[1]
 
 
 @pytest.fixture
-def start_as_guest(site, start):
-    """The lake has one price. Its locks are private to their owner, as they are to a guest."""
-    site.declare('[datasets.prices]\ncolumns = { sku = "string", price = "integer" }\n')
-    site.lake.write("prices/inbox/1.csv", b"sku,price\na,1\n")
-    site.work()
+def start_as_guest(site, one_price, start):
+    """The lake's locks are private to their owner, and so closed to a guest."""
     for name in ("load", "warehouse"):
         (site.home / f"lake/control/{name}.lock").chmod(0)
     # Root may open any file, unless it takes another id.
@@ -97,7 +112,25 @@ def test_a_user_who_may_only_read_the_lake_waits_for_a_load_and_then_queries(sit
     assert (query.communicate()[0].split(), query.returncode) == (['"price"', "1"], 0)
 
 
-def test_such_a_user_is_told_who_can_bring_the_warehouse_up_to_date(site, start_as_guest):
-    site.declare_also('[datasets.stock]\ncolumns = { sku = "string" }')
-    [line] = start_as_guest("query", "SELECT * FROM stock").communicate()[1].splitlines()
+def test_such_a_user_gets_the_owners_views_whatever_their_own_models(site, start_as_guest):
+    (site.home / "models").mkdir()
+    (site.home / "models/cheap.sql").write_text("SELECT sku FROM prices WHERE price < 5")
+    answer, warning = start_as_guest("query", "SELECT price FROM prices", "--format", "csv").communicate()
+    assert (answer.split(), "whose settings or models differ" in warning) == (['"price"', "1"], True)
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("", "Cannot read the lake in"), (WAREHOUSE, "Ask the lake's owner for access")]
+)
+def test_what_such_a_user_may_not_read_is_an_error_and_not_an_empty_answer(site, start_as_guest, path, message):
+    closed = Path(site.lake.url(path))
+    closed.chmod(0)
+    answer, error = start_as_guest("query", "SELECT price FROM prices").communicate()
+    closed.chmod(0o700)
+    assert (answer, message in error) == ("", True)
+
+
+def test_such_a_user_is_told_who_can_make_a_missing_warehouse(site, start_as_guest):
+    site.lake.delete(WAREHOUSE)
+    [line] = start_as_guest("query", "SELECT * FROM prices").communicate()[1].splitlines()
     assert line.endswith("load.lock. Have the lake's owner run: careplus run")

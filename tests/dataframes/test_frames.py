@@ -167,7 +167,7 @@ def test_only_the_ranges_files_and_columns_are_read_and_then_only_newer_keys(sam
         ({"last": datetime(2025, 7, 1, 12)}, "Give a whole day"),
         ({"first": "2025-07-02", "last": pd.Timestamp("2025-07-01")}, "is after the last"),
         ({"logger": "web"}, "not a Firehose dataset"),
-        ({"lake": "no-such-folder"}, "There is no lake in"),
+        ({"lake": "no-such-folder"}, "There is no lake with any files in"),
     ],
 )
 def test_a_wrong_argument_names_the_fix(sample_lake, options, message):

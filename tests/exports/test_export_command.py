@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 
 import pyarrow.parquet as pq
 import pytest
@@ -69,15 +70,16 @@ def test_widths_choose_and_lay_out_a_tables_columns(export, tmp_path):
     assert min(record[9:] for record in records) == "TCK10001   "
 
 
-def test_a_declared_export_is_written_on_demand_and_its_failure_is_an_error(export, tmp_path, monkeypatch):
+def test_a_declared_export_is_written_on_demand_and_its_failure_is_an_error(export, sample_lake, tmp_path, monkeypatch):
     (tmp_path / "careplus.toml").write_text("""
         exports.good = { query = "SELECT COUNT(*) AS n FROM support_logs", to = "n.csv" }
         exports.bad = { query = "SELECT nonsense FROM support_logs" }
     """)
+    shutil.copytree(sample_lake.settings.lake.url(), tmp_path / "lake")
     monkeypatch.setenv("CAREPLUS_HOME", str(tmp_path))
     with pytest.raises(CarePlusError, match=r"export bad was not written.*nonsense"):
         export("--declared", "bad", "--declared", "good")
-    assert (tmp_path / "n.csv").read_text() == '"n"\n0\n'
+    assert (tmp_path / "n.csv").read_text() == f'"n"\n{sample_lake.sample.counts["support_logs"].loaded}\n'
 
 
 @pytest.mark.parametrize(

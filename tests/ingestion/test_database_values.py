@@ -162,3 +162,17 @@ def test_a_table_of_one_column_keeps_each_value_that_copy_writes_in_a_way_of_its
         connection.exec_driver_sql("INSERT INTO d VALUES (%s)", [(value,) for value in values])
     site.declare(SNAPSHOT + 'columns = { share = { aliases = ["100%"] } }')
     assert extracted(site, "d") == [(value,) for value in values]
+
+
+@BOTH_MYSQL_DRIVERS
+def test_a_char_has_no_padding_whatever_the_servers_mode(site, database):
+    database.run(
+        "CREATE TABLE d (code CHAR(6) CHARACTER SET latin1)",
+        "INSERT INTO d VALUES (' é'), ('')",
+        "SET GLOBAL sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'",
+    )
+    site.declare(SNAPSHOT + 'columns = { code = "string" }')
+    try:
+        assert extracted(site, "d") == [(" é",), ("",)]
+    finally:
+        database.run("SET GLOBAL sql_mode = DEFAULT")

@@ -11,6 +11,8 @@ from careplus.readers import Origin, read_chunks
 
 def compare_source(books: Books, source: SourceState) -> None:
     dataset, today = books.dataset, books.stages.clock().date()
+    # A read of the recent rows would miss deletes, and edits that did not set the column.
+    option = " --compare-all" if dataset.source and dataset.source.changed_column else ""
     for name, found in source.found.items():
         if name not in books.lines and name not in source.pending and name not in source.changes:
             continue
@@ -23,7 +25,7 @@ def compare_source(books: Books, source: SourceState) -> None:
         else:
             line.source = line.raw
         if difference := _difference(books, line, source):
-            line.differences.insert(0, f"{difference} Run: careplus ingest {dataset.name}")
+            line.differences.insert(0, f"{difference} Run: careplus ingest {dataset.name}{option}")
     if source.unreadable:
         raise SourceError(" ".join(source.unreadable))
 

@@ -6,6 +6,7 @@ It records which revision of each file it holds, so it can be deleted, copied or
 import errno
 import hashlib
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -21,7 +22,7 @@ from careplus.pipeline.entry import Entry
 from careplus.pipeline.notices.store import published
 from careplus.pipeline.stages import Stages
 from careplus.warehouse import loading
-from careplus.warehouse.duckdb.file import Connection, change_file, connect, read_only
+from careplus.warehouse.duckdb.file import Connection, ReadOnlyLakeError, change_file, connect, read_only
 from careplus.warehouse.duckdb.movement import MovementCount, parquet_of
 from careplus.warehouse.loading import Loaded
 from careplus.warehouse.migration import Plan, Target, plan_migration
@@ -32,6 +33,9 @@ from careplus.warehouse.views import all_views
 from careplus.zones import UTC
 
 _MODEL_MARK = "From models/"
+_OWNERS_VIEWS = (
+    "This user may only read the lake, so the views are those of its last run, whose settings or models differ."
+)
 # A load's statements are not translated, and this is the one function in them that only Redshift has.
 _CONVERT_TIMEZONE = "CREATE TEMP MACRO convert_timezone(a, b, t) AS timezone(b, timezone(a, t))"
 # A statement takes some 30 KB of memory for each file that it names.
@@ -102,9 +106,14 @@ def reading(lake: Lake, config: Config) -> Iterator[Connection]:
                 yield connection
                 return
             _refuse_another_zone(connection, config)
-    # A refused change leaves the stored tables as they were, and still worth reading.
-    with suppress(SettingError):
+    try:
         load(Stages(lake), config)
+    except SettingError:
+        pass  # A refused change leaves the stored tables as they were, and still worth reading.
+    except ReadOnlyLakeError:
+        if not path.exists():
+            raise
+        print(f"Warning: {_OWNERS_VIEWS}", file=sys.stderr)
     with read_only(lake) as connection:
         yield connection
 

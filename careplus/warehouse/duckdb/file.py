@@ -27,7 +27,7 @@ class _InUseError(WarehouseError):
     """Another program has the file open."""
 
 
-class _NotOursError(WarehouseError):
+class ReadOnlyLakeError(WarehouseError):
     """This user may at most read the lake."""
 
 
@@ -37,7 +37,7 @@ def read_only(lake: Lake) -> Iterator[Connection]:
     path = Path(lake.url(layout.WAREHOUSE))
     try:
         held = _lock(lake, "warehouse")
-    except _NotOursError:
+    except ReadOnlyLakeError:
         with _as_guest(path) as connection:
             yield connection
         return
@@ -105,8 +105,8 @@ def _lock(lake: Lake, name: str) -> closing[ReadWriteLock]:
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EROFS):
             raise
-        cause = f"The warehouse must be brought up to date, and this user may not write {error.filename}."
-        raise _NotOursError(f"{cause} Have the lake's owner run: careplus run") from error
+        cause = f"The warehouse needs a load, and this user may not write {error.filename}."
+        raise ReadOnlyLakeError(f"{cause} Have the lake's owner run: careplus run") from error
 
 
 @contextmanager
@@ -123,6 +123,8 @@ def connect(path: Path | str, read_only: bool = False, **options: str) -> Iterat
         # DuckDB has one type of error for a lock and for damage.
         if isinstance(error, duckdb.ConnectionException) or "Could not set lock" in str(error):
             raise _InUseError(f"{cause} Close any program that has it open.") from error
+        if os.strerror(errno.EACCES) in str(error):
+            raise WarehouseError(f"{cause} Ask the lake's owner for access.") from error
         raise WarehouseError(f"{cause} If it is damaged, delete it: it is rebuilt from the lake.") from error
     with connection:
         try:

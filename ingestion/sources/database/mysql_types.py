@@ -12,7 +12,7 @@ from ingestion.sources.database.server import SourceColumn, printed
 
 UTC_OFFSET = "+00:00"
 _ZERO_DATE = "0000-00-00"
-_TEXT = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")
+_TEXT = ("varchar", "tinytext", "text", "mediumtext", "longtext")
 # These print as ASCII, so their bytes need no character set, which would be a third of the server's time for them.
 _NUMBERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "double", "bit")
 _TIMES = ("date", "datetime", "time", "year")
@@ -26,6 +26,8 @@ def source_column(name: str, declared_type: str) -> SourceColumn:
     """`declared_type` is as SHOW COLUMNS gives it, such as "int(6) unsigned"."""
     kind = declared_type.partition("(")[0].split()[0]
     stored: sql.ColumnElement[Any] = sql.column(name)
+    if kind == "char":  # It is padded if the server's sql_mode has PAD_CHAR_TO_FULL_LENGTH.
+        return SourceColumn(name, sql.func.rtrim(stored), kind)
     if kind in _TEXT or kind in _LONG_BYTES:
         return SourceColumn(name, stored, kind)
     if any(word in kind for word in _BYTES):

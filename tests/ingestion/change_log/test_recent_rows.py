@@ -58,3 +58,14 @@ def test_a_time_far_in_the_future_hides_no_later_change(desk):
     desk.run(HOUR)
     assert desk.history("T1", "agent, valid_from")[-1] == ("B", at(11, 2))
     assert desk.latest("agent")["T2"] == "B"
+
+
+def test_the_fix_that_reconcile_names_for_a_delete_mends_it_on_the_same_day(desk, careplus):
+    desk.site.write_env()
+    careplus("run")
+    desk.delete("T2")
+    differing = careplus("reconcile", expect=1)
+    assert "changes_" not in differing.stderr
+    careplus(*differing.stdout.rpartition("Run: careplus ")[2].splitlines()[0].split())
+    careplus("run")
+    assert "No difference" in careplus("reconcile").stdout

@@ -55,7 +55,9 @@ class _Run:
             file = write_change_file(comparison, sent_keys, is_gone)
             survey.uploads.append(Upload(file.path.name, None, file.path, file.finish(), None, goes_last=True))
             days = {"new": late["day"], "changed": self.index["day"][differs], "gone": self.index["day"][is_gone]}
-            logger.info(", ".join(f"{len(found):,} {kind}" for kind, found in days.items()) + f" in {file.path.name}.")
+            if not self.request.is_audit:
+                counts = ", ".join(f"{len(found):,} {kind}" for kind, found in days.items())
+                logger.info(f"{counts} in {file.path.name}.")
             survey.changes = self._changes_by_day(days)
 
         held = day_files(self.tracker)
@@ -78,7 +80,7 @@ class _Run:
     def _compare_recent(self) -> Comparison | None:
         """None if the whole table has to be compared."""
         cursor, place = self.tracker.cursor, self.describer.changed_index
-        if self.request.is_audit or place is None or not cursor:
+        if self.request.is_audit or self.request.span.asked.compare_all or place is None or not cursor:
             return None
         if cursor.stamp != circumstances(self.request, self.index):
             return None
