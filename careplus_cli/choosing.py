@@ -1,14 +1,16 @@
 """The arguments by which commands choose datasets and raw files."""
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 import click
 
+from careplus.clock import utc_now
 from careplus.exceptions import SettingError
 from careplus.lake import layout
 from careplus_cli.ingest_options import parse_day
+from ingestion.window import settled
 
 if TYPE_CHECKING:
     from careplus.declarations.config import Config
@@ -32,10 +34,12 @@ class FileChoice:
     names: tuple[str, ...]
     first: date | None
     through: date | None
+    now: datetime = field(default_factory=utc_now)
 
-    def covers(self, name: str, day: date) -> bool:
+    def covers(self, dataset: "Dataset", name: str, day: date) -> bool:
         named = not self.names or any(self.means(given, name) for given in self.names)
-        return named and (self.first or day) <= day <= (self.through or day)
+        today = dataset.raw_day_at(self.now)
+        return named and (settled(self.first, today) or day) <= day <= (settled(self.through, today) or day)
 
     def check_names(self, known: list[str]) -> None:
         for given in self.names:

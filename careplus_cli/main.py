@@ -45,7 +45,8 @@ def main() -> None:
             raise
         _stop_writing_results()
         if not isinstance(error, BrokenPipeError):
-            print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+            fix = ". Allow it, or run this as the folder's owner." if isinstance(error, PermissionError) else ""
+            print(f"Error: {' '.join(str(error).splitlines())}{fix}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, CarePlusError) else 1)
 
 

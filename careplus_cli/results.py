@@ -8,6 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 
 from careplus.exceptions import WarehouseError
+from careplus.exports.text import check_flat, check_years
 from careplus_cli.output import print_table
 
 MAX_TABLE_ROWS = 100_000
@@ -33,6 +34,7 @@ def print_as_json(reader: pa.RecordBatchReader) -> None:
     names = reader.schema.names
     if repeated := [name for name in names if names.count(name) > 1]:
         raise WarehouseError(f"Two columns are called {repeated[0]!r}, which JSON cannot hold. Rename one with AS.")
+    check_flat(column for column in reader.schema if not pa.types.is_nested(column.type))
     keys, separator = [f"{json.dumps(name)}: " for name in names], "\n"
     sys.stdout.write("[")
     for batch in reader:
@@ -52,6 +54,7 @@ def _json(value: object) -> str:
 
 
 def _rows(batch: pa.RecordBatch) -> list[tuple[object, ...]]:
+    check_years(batch)
     return list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 

@@ -45,8 +45,14 @@ class Outcome:
 def ingest(
     settings: Settings, datasets: Sequence[Dataset], window: Window = _EVERYTHING, *, clock: Clock = precise_utc_now
 ) -> list[Outcome]:
-    """One outcome for each dataset whose source is set. A failure is returned, not raised, and stops no other."""
-    return [_attempt(settings, dataset, window, clock) for dataset in datasets if settings.source_place(dataset)]
+    """One outcome for each dataset whose source is set. A failure is returned, not raised, and stops no other.
+
+    A window that has no days is the caller's mistake and not a source's failure, so it raises SettingError.
+    """
+    ingested = [dataset for dataset in datasets if settings.source_place(dataset)]
+    for today in (dataset.raw_day_at(clock()) for dataset in ingested):
+        window.on(today).last(today)
+    return [_attempt(settings, dataset, window, clock) for dataset in ingested]
 
 
 def _attempt(settings: Settings, dataset: Dataset, window: Window, clock: Clock) -> Outcome:

@@ -7,7 +7,7 @@ from careplus.exceptions import SettingError
 
 
 class RelativeDay(date):
-    """Today or yesterday. As a date it is that day in UTC, and `Window.on` makes it a source's own."""
+    """Today or yesterday. As a date it is that day in UTC, and `settled` makes it a dataset's own."""
 
     days_ago: int
 
@@ -20,6 +20,11 @@ class RelativeDay(date):
     def __reduce__(self) -> tuple[object, ...]:
         """A run ingests in another process, and a date is pickled without its attributes."""
         return self.before, (date.fromordinal(self.toordinal() + self.days_ago), self.days_ago)
+
+
+def settled(day: date | None, today: date) -> date | None:
+    """The day that was meant, where it is now `today`."""
+    return today - timedelta(day.days_ago) if isinstance(day, RelativeDay) else day
 
 
 @dataclass(frozen=True)
@@ -38,10 +43,7 @@ class Window:
             raise SettingError("--max-days must be 1 or more.")
 
     def on(self, today: date) -> "Window":
-        def settled(day: date | None) -> date | None:
-            return today - timedelta(day.days_ago) if isinstance(day, RelativeDay) else day
-
-        return replace(self, first=settled(self.first), through=settled(self.through))
+        return replace(self, first=settled(self.first, today), through=settled(self.through, today))
 
     def last(self, today: date) -> date:
         last = self.through or today - timedelta(1)

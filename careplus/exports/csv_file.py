@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from careplus.exports.text import as_text, check_flat, is_number
+from careplus.exports.text import as_text, check_flat, check_years, is_number
 from careplus.readers.arrays import matches, offsets_and_bytes
 
 # Spreadsheets skip leading blanks, and in East Asian locales they take the full-width signs too.
@@ -24,6 +24,7 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: Binary
     check_flat(schema)
     _write([defused(pa.array([name])) for name in schema.names], file)
     for batch in batches:
+        check_years(batch)
         cells = [_cells(values) for values in batch.columns]
         if len(cells) == 1 and cells[0].null_count:  # It would be a blank line, which readers skip.
             cells = [as_text(cells[0]).fill_null("")]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from careplus.declarations.binding import suggest
 from careplus.exceptions import CarePlusError, SettingError
 from careplus.exports.declared import Export
-from careplus.exports.text import as_text, check_flat, is_number
+from careplus.exports.text import as_text, check_flat, check_years, is_number
 
 _BLOCK_BYTES = 4 * 2**20
 
@@ -26,6 +26,7 @@ def write_fixed_width(export: Export, schema: pa.Schema, batches: Iterable[pa.Re
     length = export.record_length or max(places.stop for places in offsets.values())
     step, done = _BLOCK_BYTES // length, 0
     for batch in batches:
+        check_years(batch)
         for start in range(0, batch.num_rows, step):
             block = batch.slice(start, step)
             pieces, end = [], 0

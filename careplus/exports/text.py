@@ -1,5 +1,7 @@
 """Values as text, the same in every format that holds text."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,8 +12,8 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def check_flat(schema: pa.Schema) -> None:
-    for column in schema:
+def check_flat(columns: Iterable[pa.Field]) -> None:
+    for column in columns:
         kind = column.type
         binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
         if binary or pa.types.is_nested(kind) or pa.types.is_interval(kind):
@@ -19,6 +21,17 @@ def check_flat(schema: pa.Schema) -> None:
                 f"The column {column.name} holds {kind}, which has no plain form as text. "
                 "Turn it into text or a number in the query."
             )
+
+
+def check_years(batch: pa.RecordBatch) -> None:
+    """DuckDB has dates, such as 'infinity', that Python cannot hold and for which Arrow would write a remark."""
+    for name, values in zip(batch.schema.names, batch.columns, strict=True):
+        if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
+            try:
+                pc.min_max(values).as_py()
+            except OverflowError:
+                fix = "For a time that never comes, use '9999-12-31'."
+                raise SettingError(f"The column {name} has a date outside the years 1 to 9999. {fix}") from None
 
 
 def as_text(values: pa.Array) -> pa.Array:

@@ -101,10 +101,13 @@ class LocalSite:
         return self.lake.url()
 
     def _check_hash_key(self) -> str:
-        from careplus.cleaning.personal import key_id
+        from careplus.pipeline.processing import Processor
+        from careplus.pipeline.stages import Stages
 
-        key_id(self.settings.hash_key)  # It raises if there is none, or it is too short.
-        return "CAREPLUS_HASH_KEY is set."
+        config = self.settings.config
+        hashing = next(dataset for dataset in config.datasets.values() if dataset.hashes)
+        Processor(Stages(self.lake), config, self.settings.hash_key).check_hash_key(hashing)
+        return "CAREPLUS_HASH_KEY is set, and no file was hashed with another."
 
     def _check_warehouse(self) -> str:
         if not self.lake.stat(layout.WAREHOUSE):

@@ -12,10 +12,10 @@ from careplus.pipeline.units import list_raw
 
 
 def chosen_files(
-    lake: Lake, dataset: Dataset, covers: Callable[[str, date], bool], troubled_only: bool
+    lake: Lake, dataset: Dataset, covers: Callable[[Dataset, str, date], bool], troubled_only: bool
 ) -> list[RawFile]:
     entries = Stages(lake).ledger.entries(dataset.name)
-    covered = [raw for raw in list_raw(lake, dataset).values() if covers(raw.name, raw.day)]
+    covered = [raw for raw in list_raw(lake, dataset).values() if covers(dataset, raw.name, raw.day)]
     return [raw for raw in covered if not troubled_only or _is_troubled(entries.get(raw.name))]
 
 

@@ -4,7 +4,7 @@ import html
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from threading import Thread
 from typing import Any
@@ -20,8 +20,13 @@ _SECONDS = 10
 _MAX_LINES = 20
 
 
-def announce(settings: Settings, scope: str, notices: Sequence[Notice]) -> None:
-    """`notices` are all that are open within `scope`. Each is told once, and again only if it ends and comes back.
+def source_scope(dataset: str) -> str:
+    """A run and an ingest share it, so that either can see a source's notice end."""
+    return f"ingest {dataset}"
+
+
+def announce(settings: Settings, by_scope: Mapping[str, Sequence[Notice]]) -> None:
+    """Takes all the open notices of some scopes. Each is told once, and again only if it ends and comes back.
 
     It never raises. What could not be sent is sent by the next run.
     """
@@ -37,9 +42,10 @@ def announce(settings: Settings, scope: str, notices: Sequence[Notice]) -> None:
             with suppress(FileNotFoundError, ValueError):
                 told = json.loads(path.read_bytes())
             known = {notice_id for ids in told.values() for notice_id in ids}
-            if new := [notice for notice in notices if notice.id not in known]:
+            if new := [notice for notices in by_scope.values() for notice in notices if notice.id not in known]:
                 _post(url, _payload(url, _text(settings, new)))
-            path.write_text(json.dumps(told | {scope: [notice.id for notice in notices]}))
+            told |= {scope: [notice.id for notice in notices] for scope, notices in by_scope.items()}
+            path.write_text(json.dumps(told))
     except OSError as error:
         print(f"Warning: the webhook was not told: {error}. Check {VARIABLE}.", file=sys.stderr)
 

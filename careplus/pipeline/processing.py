@@ -104,7 +104,7 @@ class Processor:
         state = (dataset.name, parents_stamp(self.stages.ledger, dataset))
         if state not in self._known:
             self._known.clear()
-            self._check_hash_key(dataset)
+            self.check_hash_key(dataset)
             self._known[state] = lookup_values(self.stages.ledger, self.config, dataset)
         return Judge(dataset, self.hash_key, self._known[state], self.digest)
 
@@ -225,7 +225,7 @@ class Processor:
     def _hash_key_id(self, dataset: Dataset) -> str | None:
         return key_id(self.hash_key) if dataset.hashes else None
 
-    def _check_hash_key(self, dataset: Dataset) -> None:
+    def check_hash_key(self, dataset: Dataset) -> None:
         """Hashes made with two keys would neither join nor de-duplicate."""
         if ours := self._hash_key_id(dataset):
             for other in self.config.datasets.values():

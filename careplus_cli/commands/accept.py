@@ -22,6 +22,7 @@ def command(dataset: str, ids: tuple[str, ...]) -> None:
     settings = load_settings()
     accepted = accept(Stages(settings.lake), settings.config, settings.config.dataset(dataset), ids)
     if not accepted:
+        settings.lake.check_exists()
         print("There is nothing to accept.")
         return
     for notice in accepted:

@@ -64,6 +64,8 @@ def _write(export: "Export", output: str) -> None:
     from careplus.operations.exporting import export_once
     from careplus.settings import load_settings
 
+    if output in ("-", "/dev/stdout"):
+        raise SettingError("An export is a file. For standard output, use: careplus query --format csv")
     rows, url = export_once(site_to_query(load_settings()), export, output)
     print(f"Wrote {rows:,} rows to {url}")
 

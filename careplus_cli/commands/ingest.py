@@ -31,7 +31,7 @@ def command(
     Example: careplus --home /srv/careplus ingest support_tickets
     """
     from careplus.lake import layout
-    from careplus.operations.webhook import announce
+    from careplus.operations.webhook import announce, source_scope
     from careplus.settings import load_settings
     from careplus_cli.accounting import print_flags
     from ingestion.run import ingest
@@ -50,7 +50,7 @@ def command(
     for outcome in outcomes:
         print_flags([notice for notice in outcome.notices if notice.is_flag])
         if not dry_run:
-            announce(settings, f"ingest {outcome.dataset}", outcome.notices)
+            announce(settings, {source_scope(outcome.dataset): outcome.notices})
         if outcome.error:
             print(f"Error: {printable(outcome.error)}", file=sys.stderr)
     sys.exit(max(outcome.exit_code for outcome in outcomes))

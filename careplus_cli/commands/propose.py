@@ -38,6 +38,8 @@ def command(
     """
     if bool(file) == bool(table):
         raise SettingError("Give either a file or --table, as in: careplus propose access.log")
+    if table and template:
+        raise SettingError("--template is for a log file. Leave it out with --table.")
     from careplus.operations.proposals import parse_settings, propose_for_file
 
     settings = parse_settings(assignments)

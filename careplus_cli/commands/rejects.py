@@ -57,11 +57,13 @@ def command(
     settings.lake.check_exists()
     counts: Counter[tuple[str, ...]] = Counter()
     entries = {}
-    for each in chosen_datasets(settings.config, dataset):
-        for name, entry in Ledger(settings.lake).entries(each.name).items():
+    recorded = [(each, Ledger(settings.lake).entries(each.name)) for each in chosen_datasets(settings.config, dataset)]
+    choice.check_names([name for _, of_dataset in recorded for name in of_dataset])
+    for each, of_dataset in recorded:
+        for name, entry in of_dataset.items():
             for label, count in entry.reasons.items():
                 action, broken, column = f"{label} ".split(" ", 2)
-                if rule in (None, broken) and choice.covers(name, entry.source_day):
+                if rule in (None, broken) and choice.covers(each, name, entry.source_day):
                     counts[each.name, broken, column.strip(), action] += count
                     if entry.hides_personal(each):
                         entries[entry.source_day, each.name, name] = entry

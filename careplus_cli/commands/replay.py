@@ -50,6 +50,7 @@ def command(
     troubled_only = with_rejects or not (files or first or through or every_file)
     chosen = [(each, chosen_files(lake, each, choice.covers, troubled_only)) for each in datasets]
     if not any(raw_files for _, raw_files in chosen):
+        lake.check_exists()
         print("No file matches, so there is nothing to do.")
         return
     marked = sum(len(Stages(lake).replay(each, raw_files, confirm_loss=confirm_loss)) for each, raw_files in chosen)

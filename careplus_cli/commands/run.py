@@ -34,24 +34,25 @@ def run(settings: "Settings", window: "Window") -> int:
     """A source that fails does not hold up what has already reached the lake."""
     from careplus.lake.layout import LEDGER
     from careplus.operations.sites import local_site
-    from careplus.operations.webhook import announce
+    from careplus.operations.webhook import announce, source_scope
     from careplus.pipeline.notices.notice import Notice
     from careplus_cli.accounting import report
 
     site = local_site(settings)
     outcomes = _ingest_and_prepare(site, window)
-    of_sources = [notice for outcome in outcomes for notice in outcome.notices]
+    of_sources = {source_scope(outcome.dataset): outcome.notices for outcome in outcomes}
     failed_run = Notice("The lake", "failed_run", "")
     try:
         done = site.work(confirm_loss=window.confirm_loss)
     except Exception:
-        announce(settings, "failed run", [*of_sources, failed_run])
+        announce(settings, {**of_sources, "failed run": [failed_run]})
         raise
     exit_code = report(done, [outcome.error for outcome in outcomes if outcome.error])
     if not outcomes and not done.processed and not settings.lake.stat(LEDGER):
         print(f"No source is set in {settings.home / '.env'}, and no file has been dropped.", file=sys.stderr)
-    announce(settings, "run", [*of_sources, *done.notices])
-    announce(settings, "failed run", [failed_run] if done.other_errors else [])
+    source_ids = {notice.id for outcome in outcomes for notice in outcome.notices}
+    of_lake = [notice for notice in done.notices if notice.id not in source_ids]
+    announce(settings, {**of_sources, "run": of_lake, "failed run": [failed_run] if done.other_errors else []})
     return max([exit_code, *(outcome.exit_code for outcome in outcomes)])
 
 

@@ -64,9 +64,11 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
 
 def _note_lost_raw(settings: "Settings", report: "Health") -> None:
     """A lake that has vanished looks like a new one. Only this host's tracker can tell them apart."""
+    from ingestion.console import console_log
     from ingestion.tracker import Tracker
 
-    lost = Tracker.load(settings, settings.config.dataset(report.dataset)).lost_raw
+    with console_log(report.dataset):
+        lost = Tracker.load(settings, settings.config.dataset(report.dataset)).lost_raw
     if lost and not any(lost in problem for problem in report.problems):
         report.problems.append(lost)
 

@@ -14,7 +14,7 @@ def without_half_line(request: Request, path: Path) -> Path:
     Where an entry is one line, half of one may still fit the template, and would load with its last value cut short.
     """
     template = request.dataset.template
-    if request.is_audit or not template or "\n" in template.strip():
+    if not template or "\n" in template.strip():
         return path
     from careplus.readers.records import MAX_RECORD_BYTES  # It loads Arrow, which a nightly upload does without.
 

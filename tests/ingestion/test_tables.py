@@ -88,7 +88,8 @@ def test_from_and_through_leave_the_other_days_pending(site, july_tickets):
 def test_a_window_that_holds_no_day_is_a_wrong_call(site, july_tickets):
     with pytest.raises(SettingError, match="is after --through"):
         Window(date(2025, 7, 2), date(2025, 7, 1))
-    assert site.attempt(first=date(2025, 7, 11)).exit_code == 2
+    with pytest.raises(SettingError, match="is after yesterday"):
+        site.attempt(first=date(2025, 7, 11))
 
 
 def test_a_dry_run_writes_no_file_and_no_tracker(site, july_tickets):

@@ -84,3 +84,14 @@ def test_on_s3_put_is_tried_without_leaving_an_object(well, s3_lake, monkeypatch
     assert "Let these credentials list, get and put" in findings(well)["lake"]
     well.lake = open_lake("s3://no-such-bucket")
     assert "correct the bucket's name" in findings(well)["lake"]
+
+
+def test_a_hash_key_that_the_lake_was_not_hashed_with_fails(site):
+    site.declare('[datasets.people]\ncolumns = { email = { personal = "hash" } }')
+    site.lake.write("people/inbox/1.csv", b"email\nann@example.com\n")
+    site.values["CAREPLUS_HASH_KEY"] = "a" * 16
+    site.work()
+    assert [finding for finding in site.examine() if finding.has_failed] == []
+    site.values["CAREPLUS_HASH_KEY"] = "b" * 16
+    [failed] = (finding for finding in site.examine() if finding.has_failed)
+    assert "is not the key that people was hashed with" in failed.detail

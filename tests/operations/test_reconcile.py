@@ -7,6 +7,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from careplus.clock import utc_now
 from careplus.lake.layout import WAREHOUSE
 from careplus.operations.sites import open_site
 from careplus.pipeline.ledger import Ledger
@@ -16,6 +17,7 @@ from careplus.warehouse.duckdb import database as local
 from careplus.warehouse.redshift import loader as redshift_load
 from careplus.warehouse.redshift.data_api import DataApi
 from careplus.warehouse.views import athena_statements
+from careplus.zones import wall_time
 from careplus_cli.sample import write_sample
 from tests.support import examples
 from tests.support.athena import AthenaStandIn, register_lake
@@ -194,3 +196,23 @@ def test_on_s3_athena_and_redshift_are_each_compared(site, s3_lake, july_tickets
             SECOND: "redshift has 1 rows and 0 rejects"
         }
         assert [it.detail for it in site.examine()][-2:] == ["Athena answers.", "Redshift answers."]
+
+
+def test_today_is_the_datasets_own_and_its_half_written_line_is_no_difference(site, logs, careplus):
+    # In one of these zones, it is always another day than in UTC.
+    zone = "Pacific/Kiritimati" if utc_now().hour >= 11 else "Etc/GMT+12"
+    site.declare(f'timezone = "{zone}"\n[datasets.support_logs]\ntemplate = "{{timestamp}} took {{response_time}}"')
+    site.write_env()
+    today = wall_time(utc_now(), zone).date()
+    log = logs / f"support_logs_{today}.log"
+    log.write_text(f"{today} 00:00:00 took 1\n{today} 00:00:01 took 2\n{today} 00:00:02 took -3\n{today} 00:00:03 to")
+    careplus("run", "--through", "today")
+    of_today = ("support_logs", "--from", "today", "--through", "today")
+    [line] = json.loads(careplus("reconcile", *of_today, "--json").stdout)["lines"]
+    assert (line["file"], line["source"], line["loaded"]) == (log.name, 3, 2)
+    assert log.name in careplus("rejects", *of_today).stdout
+    assert "No file matches" not in careplus("replay", *of_today).stdout
+
+    with log.open("a") as file:
+        file.write("ok 4\n")
+    assert "Run: careplus ingest support_logs --through today" in careplus("reconcile", *of_today, expect=1).stdout

@@ -36,7 +36,7 @@ def chat(site):
 
 def test_a_notice_is_told_once_and_again_only_if_it_comes_back(site, chat):
     for open_notices in ([FLAG], [FLAG], [], [FLAG]):
-        webhook.announce(site.settings, "run", open_notices)
+        webhook.announce(site.settings, {"run": open_notices})
     assert len(chat.posts) == 2
     [card] = chat.posts[0]["attachments"]
     for form in (chat.posts[0]["text"], json.dumps(card["content"])):
@@ -45,7 +45,7 @@ def test_a_notice_is_told_once_and_again_only_if_it_comes_back(site, chat):
 
 
 def test_a_files_name_cannot_become_a_mention(site, chat):
-    webhook.announce(site.settings, "run", [Notice("orders", "failed_file", "", "<!channel>.csv")])
+    webhook.announce(site.settings, {"run": [Notice("orders", "failed_file", "", "<!channel>.csv")]})
     assert "&lt;!channel&gt;.csv" in chat.posts[0]["text"]
 
 
@@ -56,7 +56,7 @@ def test_a_webhook_that_is_down_is_told_by_the_next_run(site, chat, trouble, cap
         if trouble == "no answer":
             patch.setattr(webhook, "_SECONDS", 0.2)
             chat.may_answer.clear()
-        webhook.announce(site.settings, "run", [FLAG])
+        webhook.announce(site.settings, {"run": [FLAG]})
     warning = capsys.readouterr().err
     assert "the webhook was not told" in warning
     assert "the-secret" not in warning
@@ -64,7 +64,7 @@ def test_a_webhook_that_is_down_is_told_by_the_next_run(site, chat, trouble, cap
     chat.status = 200
     chat.may_answer.set()
     before = len(chat.posts)
-    webhook.announce(site.settings, "run", [FLAG])
+    webhook.announce(site.settings, {"run": [FLAG]})
     assert len(chat.posts) > before
 
 
@@ -76,3 +76,20 @@ def test_a_run_tells_of_a_failed_file_once(site, logs, chat, careplus):
     [post] = chat.posts
     assert "the file support_logs_2025-07-01.log has failed" in post["text"]
     assert "ann@" not in json.dumps(post)
+
+
+def test_a_source_that_an_ingest_saw_fail_is_told_of_again_after_a_run_saw_it_recover(site, logs, chat, careplus):
+    site.write_env()
+    for command in ("ingest", "run"):
+        logs.rmdir()
+        careplus(command, expect=1)
+        logs.mkdir()
+        careplus("run")
+    assert ["its source was not ingested" in post["text"] for post in chat.posts] == [True, True]
+
+
+@pytest.mark.parametrize("command", ["run", "ingest"])
+def test_a_wrong_call_is_no_alarm(site, logs, chat, careplus, command):
+    site.write_env()
+    assert "Give --through" in careplus(command, "--from", "today", expect=2).stderr
+    assert chat.posts == []

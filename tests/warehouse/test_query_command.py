@@ -64,6 +64,10 @@ def test_a_saved_query_runs_by_name(query):
         ({"saved": "tickets_by_chanel"}, "Did you mean 'tickets_by_channel'", 2),
         ({"sql": "SELECT 1; DELETE FROM rejects"}, "Give one SELECT", 1),
         ({"sql": "SELECT 1 AS a, 2 AS a", "format": "json"}, "Two columns are called 'a'", 1),
+        ({"sql": "SELECT 'infinity'::TIMESTAMP AS a"}, "a has a date outside the years", 2),
+        ({"sql": "SELECT DATE '9999-12-31' + 1 AS a", "format": "csv"}, "a has a date outside the years", 2),
+        ({"sql": "SELECT '-infinity'::DATE AS a", "format": "json"}, "a has a date outside the years", 2),
+        ({"sql": "SELECT 'x'::BLOB AS a", "format": "json"}, "no plain form as text", 2),
         ({"sql": "SELECT * FROM range(100001)"}, "use --format csv", 1),
     ],
 )

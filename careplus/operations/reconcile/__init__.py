@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
+from functools import partial
 
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import CarePlusError, SourceError
@@ -15,26 +16,27 @@ from careplus.operations.sites import Site
 from careplus.warehouse.engine import Engine
 
 # Reads a dataset's source. It is given the raw files that it must read too, and not take on a tracker's word.
-ReadSource = Callable[[Dataset, Collection[str]], SourceState]
+ReadSource = Callable[[Dataset, Collection[str]], AbstractContextManager[SourceState]]
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 
 
 def reconcile(
     site: Site,
     datasets: Sequence[Dataset],
-    covers: Callable[[str, date], bool],
+    covers: Callable[[Dataset, str, date], bool],
     read_source: ReadSource,
     progress: Progress,
 ) -> Report:
     report, settings = Report(), site.settings
-    all_books = [Books(settings.lake, dataset, covers) for dataset in datasets]
+    all_books = [Books(settings.lake, dataset, partial(covers, dataset)) for dataset in datasets]
     for books in all_books:
         dataset = books.dataset
         with progress(f"{dataset.name}: counting", len(books.lines)) as advance:
             books.count_lake(advance)
         if settings.source_place(dataset):
             try:
-                compare_source(books, read_source(dataset, books.lines))
+                with read_source(dataset, books.lines) as source:
+                    compare_source(books, source)
             except SourceError as error:
                 report.unchecked.append(f"{dataset.name}: {error}")
         elif dataset.source_variable:

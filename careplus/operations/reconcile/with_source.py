@@ -1,7 +1,9 @@
 """Raw against its source."""
 
+from datetime import date
 from pathlib import Path
 
+from careplus.declarations.datasets import Dataset
 from careplus.exceptions import SourceError
 from careplus.lake import layout
 from careplus.operations.reconcile.books import Books
@@ -10,9 +12,8 @@ from careplus.readers import Origin, read_chunks
 
 
 def compare_source(books: Books, source: SourceState) -> None:
-    dataset, today = books.dataset, books.stages.clock().date()
-    # A read of the recent rows would miss deletes, and edits that did not set the column.
-    option = " --compare-all" if dataset.source and dataset.source.changed_column else ""
+    dataset = books.dataset
+    today = dataset.raw_day_at(books.stages.clock())
     for name, found in source.found.items():
         if name not in books.lines and name not in source.pending and name not in source.changes:
             continue
@@ -25,9 +26,18 @@ def compare_source(books: Books, source: SourceState) -> None:
         else:
             line.source = line.raw
         if difference := _difference(books, line, source):
-            line.differences.insert(0, f"{difference} Run: careplus ingest {dataset.name}{option}")
+            line.differences.insert(0, f"{difference} Run: {_mending_ingest(dataset, name, today)}")
     if source.unreadable:
         raise SourceError(" ".join(source.unreadable))
+
+
+def _mending_ingest(dataset: Dataset, name: str, today: date) -> str:
+    command = f"careplus ingest {dataset.name}"
+    if layout.day_in(name) == today:
+        command += " --through today"
+    if dataset.source and dataset.source.changed_column:
+        command += " --compare-all"  # The recent rows show no delete, and no edit that did not set the column.
+    return command
 
 
 def _difference(books: Books, line: Line, source: SourceState) -> str | None:
