@@ -7,6 +7,7 @@ from typing import Protocol, cast
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import LakeError, SettingError, SourceError
 from careplus.settings import Settings
+from ingestion.console import console_log
 from ingestion.survey import Request, Survey
 from ingestion.tracker import Tracker
 
@@ -28,7 +29,8 @@ def source_of(dataset: Dataset) -> Source:
 
 
 def check_source(settings: Settings, dataset: Dataset) -> str:
-    with suppress(LakeError, SettingError, OSError):  # The lake has checks of its own.
+    # The lake has checks of its own.
+    with console_log(dataset.name), suppress(LakeError, SettingError, OSError):
         if lost := Tracker.load(settings, dataset).lost_raw:
             raise SourceError(lost)
     return source_of(dataset).check(settings, dataset)
