@@ -18,6 +18,7 @@ from loguru import logger
 from careplus.declarations.datasets import Dataset
 from careplus.lake import Lake, Stored, layout
 from careplus.settings import Settings
+from ingestion.console import console_log
 from ingestion.window import Span, Window
 
 
@@ -122,6 +123,12 @@ class Tracker:
 
     def _etag(self, name: str) -> str | None:
         return self.stored[name].etag if name in self.stored else None
+
+
+def ask_for_lost_raw(settings: Settings, dataset: Dataset) -> str | None:
+    """For commands that do not ingest. A lake that has vanished looks like a new one, except to this host's tracker."""
+    with console_log(dataset.name):
+        return Tracker.load(settings, dataset).lost_raw
 
 
 def _notes(saved: dict[str, Any]) -> dict[str, tuple[str, Content]]:

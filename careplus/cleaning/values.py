@@ -24,7 +24,7 @@ from careplus.declarations.columns import NUMBER_TYPES, TIME_TYPES, Column
 from careplus.declarations.datasets import Dataset
 from careplus.declarations.schema import arrow_type
 from careplus.declarations.time_formats import normalized
-from careplus.readers.arrays import Mask, as_mask, offsets_and_bytes
+from careplus.readers.arrays import Mask, as_mask, has_valid_years, offsets_and_bytes
 
 PLACEHOLDER = "holds a placeholder such as N/A."
 
@@ -228,8 +228,5 @@ def _are_in_range(column: Column, values: pa.Array) -> bool:
     if column.type == "float":
         return bool(pc.all(pc.is_finite(values)).as_py())
     if column.type in TIME_TYPES:
-        try:
-            pc.min_max(values).as_py()
-        except OverflowError:
-            return False
+        return has_valid_years(values)
     return True

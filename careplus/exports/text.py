@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from careplus.exceptions import SettingError
+from careplus.readers.arrays import has_valid_years
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -26,12 +27,10 @@ def check_flat(columns: Iterable[pa.Field]) -> None:
 def check_years(batch: pa.RecordBatch) -> None:
     """DuckDB has dates, such as 'infinity', that Python cannot hold and for which Arrow would write a remark."""
     for name, values in zip(batch.schema.names, batch.columns, strict=True):
-        if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
-            try:
-                pc.min_max(values).as_py()
-            except OverflowError:
-                fix = "For a time that never comes, use '9999-12-31'."
-                raise SettingError(f"The column {name} has a date outside the years 1 to 9999. {fix}") from None
+        is_time = pa.types.is_date(values.type) or pa.types.is_timestamp(values.type)
+        if is_time and not has_valid_years(values):
+            fix = "For a time that never comes, use '9999-12-31'."
+            raise SettingError(f"The column {name} has a date outside the years 1 to 9999. {fix}")
 
 
 def as_text(values: pa.Array) -> pa.Array:

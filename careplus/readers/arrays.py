@@ -68,6 +68,15 @@ def as_mask(flags: pa.Array) -> Mask:
     return np.unpackbits(bits, count=flags.offset + len(flags), bitorder="little")[flags.offset :].view(bool)
 
 
+def has_valid_years(times: pa.Array) -> bool:
+    """Whether all of some dates or timestamps are in the years 1 to 9999, as Python's must be. Arrow's need not."""
+    try:
+        pc.min_max(times).as_py()
+    except OverflowError:
+        return False
+    return True
+
+
 def matches(text: pa.Array, pattern: str) -> Mask:
     """RE2, so time is linear whatever the text."""
     return as_mask(pc.match_substring_regex(text, pattern)) if len(text) else np.zeros(0, bool)

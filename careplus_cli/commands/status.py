@@ -11,6 +11,7 @@ from careplus_cli.choosing import chosen_datasets, dataset_argument, json_option
 from careplus_cli.output import print_table
 
 if TYPE_CHECKING:
+    from careplus.declarations.datasets import Dataset
     from careplus.pipeline.health import Health
     from careplus.settings import Settings
 
@@ -40,9 +41,9 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
     site = open_site(settings)
     datasets, faults = chosen_datasets(settings.config, dataset), site.faults()
     reports = health(Stages(settings.lake), settings.config, datasets, site.stuck_after)
-    for report in reports:
-        if not report.files and settings.source_place(settings.config.dataset(report.dataset)):
-            _note_lost_raw(settings, report)
+    for chosen, report in zip(datasets, reports, strict=True):
+        if not report.files and settings.source_place(chosen):
+            _note_lost_raw(settings, chosen, report)
     is_well = not faults and not any(report.problems for report in reports)
     if as_json:
         facts = {it.dataset: _facts(it) for it in reports}
@@ -62,13 +63,11 @@ def command(dataset: str | None, every_file: bool, as_json: bool) -> None:
     sys.exit(0 if is_well else 1)
 
 
-def _note_lost_raw(settings: "Settings", report: "Health") -> None:
-    """A lake that has vanished looks like a new one. Only this host's tracker can tell them apart."""
-    from ingestion.console import console_log
-    from ingestion.tracker import Tracker
+def _note_lost_raw(settings: "Settings", dataset: "Dataset", report: "Health") -> None:
+    """Unless a failed ingest has said so already."""
+    from ingestion.tracker import ask_for_lost_raw
 
-    with console_log(report.dataset):
-        lost = Tracker.load(settings, settings.config.dataset(report.dataset)).lost_raw
+    lost = ask_for_lost_raw(settings, dataset)
     if lost and not any(lost in problem for problem in report.problems):
         report.problems.append(lost)
 

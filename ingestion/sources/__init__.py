@@ -7,9 +7,8 @@ from typing import Protocol, cast
 from careplus.declarations.datasets import Dataset
 from careplus.exceptions import LakeError, SettingError, SourceError
 from careplus.settings import Settings
-from ingestion.console import console_log
 from ingestion.survey import Request, Survey
-from ingestion.tracker import Tracker
+from ingestion.tracker import ask_for_lost_raw
 
 # By `source.kind`. Each is imported on first use, so that a host with only log files never loads a database driver.
 _MODULES = {"database": "ingestion.sources.database.source", "files": "ingestion.sources.files"}
@@ -29,8 +28,7 @@ def source_of(dataset: Dataset) -> Source:
 
 
 def check_source(settings: Settings, dataset: Dataset) -> str:
-    # The lake has checks of its own.
-    with console_log(dataset.name), suppress(LakeError, SettingError, OSError):
-        if lost := Tracker.load(settings, dataset).lost_raw:
+    with suppress(LakeError, SettingError, OSError):  # The lake has checks of its own.
+        if lost := ask_for_lost_raw(settings, dataset):
             raise SourceError(lost)
     return source_of(dataset).check(settings, dataset)
